@@ -1,0 +1,16 @@
+"""Online learning control with associative memory networks."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `amn --help` does not wait for numba.
+_HOMES = {
+    "Controller": "control.controller",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"amn_control has no {name!r}; it has {', '.join(__all__)}")
+    return getattr(import_module(f"amn_control.{_HOMES[name]}"), name)

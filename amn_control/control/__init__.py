@@ -1,0 +1,1 @@
+"""The control law, with its parameters, references, limits and faults. No ROS."""

@@ -1,0 +1,1 @@
+"""Logs, fitting, replay and reports. No ROS install is needed."""

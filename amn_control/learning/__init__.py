@@ -1,0 +1,1 @@
+"""Learners, automatic construction, analysis and model files."""

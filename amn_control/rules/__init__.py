@@ -1,0 +1,1 @@
+"""Learning rules: how the weights move after each sample."""

@@ -1,0 +1,1 @@
+"""Plants for the demo, the tests and the benchmarks."""
