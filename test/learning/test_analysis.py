@@ -41,7 +41,7 @@ def test_unused_and_redundant_functions_leave_the_condition_number_finite():
 
 def test_extremes_of_orthogonality_and_interference():
     assert analysis.orthogonality(np.eye(5)) == 1
-    assert analysis.interference(np.eye(5)) == 0
+    assert analysis.interference(np.eye(5)) == pytest.approx(0, abs=1e-6)
     assert analysis.orthogonality(np.ones((5, 3))) == pytest.approx(0)
     assert analysis.interference(np.ones((5, 3))) == pytest.approx(1)
 
