@@ -1,0 +1,1 @@
+"""Reading bags and CSV files as chunks of joint samples."""

@@ -1,0 +1,175 @@
+"""ROS 2 and ROS 1 bags as a table, through the rosbags library."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+
+from amn_control.experiments.logs.table import ARRIVAL, BLOCK_ROWS, Column, LogError, Topic
+from amn_control.experiments.logs.wire import KINDS, MessageError, decode
+
+_SUFFIXES = (".mcap", ".db3", ".bag")
+_SURVEYED_MESSAGES = 2000
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+Message = tuple[Any, int, bytes]  # connection, arrival in ns, bytes
+
+
+class Bag:
+    """A bag's folder, one of its files, or a folder of files that has no metadata.yaml."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stack = ExitStack()
+        self._totals: Counter[str] = Counter()
+        self._shares: Counter[Column] = Counter()
+        self.topics: dict[str, Topic] = {}
+        try:
+            self._readers = [self._open(part) for part in _parts(path)]
+            self._ros1 = isinstance(self._readers[0], rosbag1.Reader)
+            self._survey()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def count(self, column: Column) -> int:
+        total = self._totals[column.topic]
+        return self._shares[column] * total // min(total, _SURVEYED_MESSAGES)
+
+    def blocks(self, columns: Sequence[Column]) -> Iterator[np.ndarray]:
+        places = {column: place for place, column in enumerate(columns)}
+        topics = {column.topic for column in columns} & set(self.topics)
+        messages = self._messages(topics)
+        while batch := list(islice(messages, BLOCK_ROWS)):
+            table = np.full((len(columns), len(batch)), np.nan)
+            if ARRIVAL in places:
+                table[places[ARRIVAL]] = np.array([message[1] for message in batch]) * 1e-9
+            for topic in topics:
+                for rows, column, values in self._series(topic, batch):
+                    if column in places:
+                        table[places[column], rows] = values
+            yield table.T
+
+    def _open(self, path: Path) -> Any:
+        try:
+            return self._stack.enter_context(_reader(path))
+        except Exception as error:  # rosbags passes on whatever its decoders raise
+            raise _damage(path, "in its header or index", error) from error
+
+    def _survey(self) -> None:
+        connections = [c for reader in self._readers for c in reader.connections if c.msgcount]
+        for connection in connections:
+            if connection.msgtype in KINDS:
+                self.topics[connection.topic] = Topic(KINDS[connection.msgtype])
+                self._totals[connection.topic] += connection.msgcount
+        if not self.topics:
+            found = ", ".join(sorted({f"{c.topic} ({c.msgtype})" for c in connections}))
+            raise LogError(
+                f"{self._path} has no JointState messages; it has {found or 'no messages'}"
+            )
+        for name, topic in self.topics.items():
+            batch = list(islice(self._messages([name]), _SURVEYED_MESSAGES))
+            for _, column, values in self._series(name, batch):
+                if column.joint and np.isfinite(values).any():
+                    if column not in self._shares:
+                        topic.add(column.quantity, [column.joint])
+                    self._shares[column] += len(values)
+
+    def _messages(self, topics: Collection[str]) -> Iterator[Message]:
+        for reader in self._readers:
+            wanted = [c for c in reader.connections if c.topic in topics and c.msgtype in KINDS]
+            expected = sum(connection.msgcount for connection in wanted)
+            count, message = 0, None
+            try:
+                for message in reader.messages(wanted) if wanted else ():
+                    count += 1
+                    yield message
+                if count < expected:
+                    raise ValueError(f"its index lists {expected} messages")
+            except Exception as error:
+                place = (
+                    f"after message {count}, {self._when(message)}" if message else "at its start"
+                )
+                raise _damage(reader.path, place, error) from error
+
+    def _series(
+        self, topic: str, batch: list[Message]
+    ) -> Iterator[tuple[np.ndarray, Column, np.ndarray]]:
+        own = [row for row, message in enumerate(batch) if message[0].topic == topic]
+        rows = np.array(own, int)
+        try:
+            decoded = decode([batch[row][2] for row in own], self.topics[topic].kind, self._ros1)
+            for some, quantity, joints, values in decoded:
+                where = rows[some]
+                for joint, series in zip(joints, values.T, strict=True):
+                    yield where, Column(topic, joint, quantity), series
+        except MessageError as error:
+            message = batch[own[error.row]]
+            if message[2][:4] == _ZSTD_MAGIC:
+                raise LogError(
+                    f"{self._path} holds compressed messages; give its folder, with metadata.yaml"
+                ) from error
+            raise _damage(self._path, f"on {topic}, {self._when(message)}", error) from error
+
+    def _when(self, message: Message) -> str:
+        return f"{(message[1] - self._readers[0].start_time) * 1e-9:.3f} s into the recording"
+
+
+def is_bag(path: Path) -> bool:
+    return path.is_dir() or path.name == "metadata.yaml" or path.suffix in (*_SUFFIXES, ".zstd")
+
+
+def _reader(path: Path) -> Any:
+    return (
+        rosbag1.Reader(path) if path.suffix == ".bag" and path.is_file() else rosbag2.Reader(path)
+    )
+
+
+def _files(folder: Path) -> list[Path]:
+    """The folder's storage files in the recorder's order: _9 comes before _10."""
+    files = [file for file in folder.iterdir() if file.suffix in _SUFFIXES]
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
+
+
+def _parts(path: Path) -> list[Path]:
+    if path.name == "metadata.yaml":
+        return [path.parent]
+    if path.suffix == ".zstd":
+        raise LogError(f"{path} is compressed; give its folder, or unpack it with unzstd")
+    if path.is_file() or (path / "metadata.yaml").exists():
+        return [path]
+    files = _files(path)
+    if not files:
+        raise LogError(f"{path} is not a bag: it has no metadata.yaml, .mcap, .db3 or .bag file")
+    if len({(re.sub(r"[\d_-]+$", "", file.stem), file.suffix) for file in files}) > 1:
+        names = ", ".join(file.name for file in files)
+        raise LogError(f"{path} holds several recordings; give one of {names}")
+    return files
+
+
+def _damage(path: Path, place: str, error: Exception) -> LogError:
+    if path.is_dir():  # the folder's reader does not say which file failed
+        path = next((file for file in _files(path) if not _is_whole(file)), path)
+    return LogError(
+        f"{path} is damaged {place}: {str(error).rstrip('.') or type(error).__name__}. If the "
+        "recorder was cut off, try `mcap recover`, `ros2 bag reindex` or `rosbag reindex`"
+    )
+
+
+def _is_whole(file: Path) -> bool:
+    try:
+        with _reader(file) as reader:
+            for _ in reader.messages():
+                pass
+    except Exception:
+        return False
+    return True

@@ -1,0 +1,89 @@
+"""What unlabelled commands mean: their interface, and the joint that each array element drives."""
+
+import numpy as np
+
+from amn_control.experiments.logs.samples import Samples
+from amn_control.experiments.logs.table import INTERFACES
+
+_CLOSE = 0.25  # squared distance from a measured quantity, over that quantity's variance
+_DECISIVE = np.log(10.0)
+
+
+def interface_of(sample: Samples) -> str:
+    """A servo's measured position or velocity stays close to its command. Otherwise: effort."""
+    distances = dict.fromkeys(INTERFACES, np.inf) | {"effort": _CLOSE}
+    for interface in INTERFACES:
+        measured = getattr(sample, interface)
+        squared = _distances(sample.command, measured)
+        elements = np.flatnonzero(np.isfinite(squared).any(axis=1))
+        if len(elements):
+            nearest = np.nanargmin(squared[elements], axis=1)
+            variance = np.nanvar(measured[:, nearest], axis=0).sum()
+            if variance > 0:
+                distance = squared[elements, nearest].sum() / variance
+                distances[interface] = min(distances[interface], distance)
+    return min(distances, key=distances.__getitem__)
+
+
+def driven_joints(sample: Samples, interface: str) -> list[int] | None:
+    """The joint of each array element, or None if the data cannot tell.
+
+    A controller orders its array by its own `joints`, which often differs from the states' order.
+    That order stands unless the data speak against it.
+    """
+    elements, joints = sample.command.shape[1], sample.position.shape[1]
+    if elements > joints:
+        return None
+    if interface == "effort":
+        evidence = np.log(_influence(sample) + 0.01)
+    else:
+        squared = _distances(sample.command, getattr(sample, interface))
+        evidence = -np.log(np.nan_to_num(squared, nan=1e12) + 1e-8)
+    best, score = _assign(evidence)
+    if elements == joints and score - np.trace(evidence) < _DECISIVE / 2:
+        return list(range(joints))
+    for element, joint in enumerate(best):
+        without = evidence.copy()
+        without[element, joint] = -1e9
+        if score - _assign(without)[1] < _DECISIVE:
+            return None
+    return best
+
+
+def _assign(evidence: np.ndarray) -> tuple[list[int], float]:
+    from scipy.optimize import linear_sum_assignment
+
+    elements, joints = linear_sum_assignment(evidence, maximize=True)
+    return joints.tolist(), evidence[elements, joints].sum()
+
+
+def _distances(commands: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Mean squared difference, (elements, joints); NaN where the two never meet."""
+    squared = np.ma.masked_invalid([(column[:, None] - measured) ** 2 for column in commands.T])
+    return squared.mean(axis=1).filled(np.nan)
+
+
+def _influence(sample: Samples) -> np.ndarray:
+    """log(residual without a joint / residual with all), for each element's changes.
+
+    Friction, feedback and measured effort tie a command to its own joint alone. Inertia couples
+    joints, but it is positive definite, so the true order still has the largest product.
+    """
+    rows = sample[sample.fresh]
+    effort = np.nan_to_num(rows.effort)
+    signals = [rows.position, rows.velocity, np.sign(rows.velocity), rows.acceleration, effort]
+    changes = np.diff(np.hstack([*signals, rows.command]), axis=0)
+    changes = changes[np.isfinite(changes).all(axis=1)]
+    changes /= np.linalg.norm(changes, axis=0) + 1e-300
+    gram = changes.T @ changes + 1e-6 * np.eye(changes.shape[1])
+    joints = rows.position.shape[1]
+    width = len(signals) * joints
+
+    def residual(kept: np.ndarray) -> np.ndarray:
+        cross = gram[kept, width:]
+        explained = cross * np.linalg.solve(gram[np.ix_(kept, kept)], cross)
+        return np.diag(gram)[width:] - explained.sum(axis=0)
+
+    every = np.arange(width)
+    without = [residual(every[every % joints != joint]) for joint in range(joints)]
+    return np.log(np.array(without) / residual(every)).T.clip(0)

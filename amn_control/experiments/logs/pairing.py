@@ -1,0 +1,95 @@
+"""From one row per message to one row per state, each with the command that answered it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from amn_control.experiments.logs.samples import Samples
+from amn_control.experiments.logs.table import ARRIVAL, MEASURED, Column, Source
+
+HOLD_SECONDS = 0.5  # an older command, or an older state of another publisher, counts as missing
+
+
+class Selection(NamedTuple):
+    topic: str
+    joints: Sequence[str]
+    commands: Sequence[Column]
+    lead: int  # each message that has this joint makes a row
+    use_stamps: bool = True
+
+    @property
+    def columns(self) -> list[Column]:
+        clocks = [ARRIVAL, Column(self.topic, "", "stamp"), Column(self.topic, "", "nanosec")]
+        states = [Column(self.topic, j, quantity) for quantity in MEASURED for j in self.joints]
+        return [*clocks, *states, *self.commands]
+
+
+def paired(source: Source, selection: Selection) -> Iterator[Samples]:
+    """Each state takes the last command that arrived before the next state, as the node does."""
+    pairing = _Pairing(selection)
+    columns = selection.columns
+    past = waiting = np.empty((0, len(columns)))
+    for block in source.blocks(columns):
+        table = np.concatenate([past, waiting, block])
+        table[np.isinf(table)] = np.nan
+        # The last state waits for its command, unless the states have stopped.
+        states = pairing.state_rows(table)
+        end = states[-1] if len(states) and states[-1] >= len(table) - len(block) else len(table)
+        if len(samples := pairing.samples(table, len(past), end)):
+            yield samples
+        latest = _latest(np.isfinite(table[:end]))[-1:]
+        past, waiting = table[np.unique(latest[latest >= 0])], table[end:]
+    if len(waiting):
+        table = np.concatenate([past, waiting])
+        yield pairing.samples(table, len(past), len(table))
+
+
+class _Pairing:
+    def __init__(self, selection: Selection) -> None:
+        self._joints = len(selection.joints)
+        self._lead = selection.lead
+        self._plain = not selection.topic  # every row of a plain CSV file is a sample
+        self._use_stamps = selection.use_stamps
+
+    def state_rows(self, table: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.isfinite(table[:, 3 + self._lead]))
+
+    def samples(self, table: np.ndarray, start: int, end: int) -> Samples:
+        arrival = table[:, 0]
+        stamp = table[:, 1] + np.nan_to_num(table[:, 2]) * 1e-9
+        time = np.where((stamp > 0) & self._use_stamps, stamp, arrival)
+        commands_at = 3 + len(MEASURED) * self._joints
+        measured = table[:, 3:commands_at].reshape(len(table), len(MEASURED), self._joints)
+        commands = table[:, commands_at:]
+
+        states = self.state_rows(table)
+        rows = np.arange(start, end) if self._plain else states[(states >= start) & (states < end)]
+        before_next = np.append(states, len(table))[np.searchsorted(states, rows, "right")] - 1
+
+        def take(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+            stale = (chosen < 0) | (np.abs(arrival[chosen] - arrival[rows, None]) > HOLD_SECONDS)
+            return np.where(stale, np.nan, np.take_along_axis(values, chosen, axis=0))
+
+        answer = _latest(np.isfinite(commands))[before_next]
+        if self._plain:  # a row's own command comes first, and without a clock none is held
+            own = np.isfinite(commands[rows]) | np.isnan(arrival[rows, None])
+            answer = np.where(own, rows[:, None], answer)
+        heard = np.isfinite(measured[:, 0])
+        if self._plain or heard[rows].all():
+            quantities = list(measured[rows].transpose(1, 0, 2))
+        else:  # joints that come in other messages take the nearer of two
+            latest = _latest(heard)
+            early, late = latest[rows], latest[before_next]
+            nearer = np.abs(time[late] - time[rows, None]) < np.abs(time[early] - time[rows, None])
+            chosen = np.where(nearer | (early < 0), late, early)
+            quantities = [take(values, chosen) for values in measured.transpose(1, 0, 2)]
+        fresh = (answer >= rows[:, None]).any(axis=1)
+        position, velocity, acceleration, effort = quantities
+        command = take(commands, answer)
+        return Samples(time[rows], position, velocity, acceleration, effort, command, fresh)
+
+
+def _latest(present: np.ndarray) -> np.ndarray:
+    """For each cell, the last row up to its own where the column is present, or -1."""
+    return np.maximum.accumulate(np.where(present, np.arange(len(present))[:, None], -1), axis=0)

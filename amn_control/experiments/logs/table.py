@@ -1,0 +1,66 @@
+"""What every kind of log file offers: a table with one row per message and NaN in empty cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+BLOCK_ROWS = 16384
+MEASURED = ("position", "velocity", "acceleration", "effort")
+INTERFACES = ("effort", "position", "velocity")
+
+Kind = Literal["plain", "joint_state", "controller_state", "array"]
+
+
+class LogError(ValueError):
+    """A log cannot be read, or holds nothing to learn from."""
+
+
+class ContentError(LogError):
+    """A fault in what a log holds, from code that does not know the file's name."""
+
+
+class Column(NamedTuple):
+    """One series. In a message without names, `joint` is the index as text.
+
+    `quantity` is one of MEASURED, "command", "output/<interface>" for a controller's output,
+    or, with no joint, "stamp" and "nanosec", which add up to the header's stamp.
+    """
+
+    topic: str
+    joint: str
+    quantity: str
+
+
+ARRIVAL = Column("", "", "time")
+
+
+@dataclass
+class Topic:
+    """A topic's series. A CSV file in the plain layout is one topic of kind "plain"."""
+
+    kind: Kind
+    series: dict[str, list[str]] = field(default_factory=dict)  # quantity -> joints
+
+    def add(self, quantity: str, joints: Sequence[str]) -> None:
+        if joints:
+            self.series[quantity] = list(dict.fromkeys([*self.series.get(quantity, ()), *joints]))
+
+
+class Source(Protocol):
+    topics: dict[str, Topic]
+
+    def blocks(self, columns: Sequence[Column]) -> Iterator[np.ndarray]:
+        """The table in order of arrival. A column that the file lacks is all NaN."""
+
+    def count(self, column: Column) -> int:
+        """About how many rows carry this column."""
+
+    def close(self) -> None: ...
+
+
+def spelled_as(name: str, known: Sequence[str]) -> str:
+    """The one known name that differs from this at most in letter case, or else the name."""
+    alike = {other for other in known if other.casefold() == name.casefold()}
+    return alike.pop() if len(alike) == 1 else name
