@@ -1,0 +1,51 @@
+"""`amn`: choose a sub-command, run it, and turn the user's mistakes into one line."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+# Each is a module of amn_control.cli with add_arguments(parser) and run(args), which may return
+# an exit status. Only the chosen module is imported.
+COMMANDS: dict[str, str] = {}
+# The extra that installs each optional dependency.
+EXTRAS = {
+    "joblib": "logs",
+    "matplotlib": "plot",
+    "mujoco": "sim",
+    "pinocchio": "urdf",
+    "rclpy": "ros",
+    "rosbags": "logs",
+    "xacro": "urdf",
+}
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="amn", description="Online learning control with associative memory networks."
+    )
+    choices = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = choices.add_parser(name, help=summary, description=summary)
+        if name in arguments[:1]:
+            module = import_module(f"amn_control.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(arguments or ["--help"])
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = parse(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return args.run(args) or 0
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError) as error:
+        problem = " ".join(str(error).splitlines())
+    except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
+        if package not in EXTRAS:
+            raise
+        problem = f"{package} is not installed; it comes with the extra [{EXTRAS[package]}]"
+    print(f"amn {args.subcommand}: {problem}", file=sys.stderr)
+    return 1
