@@ -1,0 +1,1 @@
+"""What the plant should do: each gives position, velocity and acceleration at a time."""
