@@ -1,0 +1,38 @@
+"""Robot descriptions for the simulator."""
+
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+DEMO_ARM = Path(__file__).with_name("arm.urdf")
+
+
+def dynamics_only(urdf: str, joints: list[str]) -> str:
+    """Drop meshes and plugins, and fix every joint but those named."""
+    robot = ET.fromstring(urdf.strip())
+    robot[:] = [child for child in robot if child.tag in ("link", "joint")]
+    for link in robot.findall("link"):
+        link[:] = link.findall("inertial")
+    for joint in robot.findall("joint"):
+        if joint.get("name") not in joints:
+            joint.set("type", "fixed")
+            joint[:] = [child for child in joint if child.tag != "mimic"]
+    return ET.tostring(robot, encoding="unicode")
+
+
+def chain(count: int) -> str:
+    """Return an arm of any number of joints, hanging down, about 1 m long and 10 kg in all."""
+    length, mass = 1 / count, 10 / count
+    inertia = mass * (length**2 / 12 + 0.002)
+    parts = ['<link name="link0"/>']
+    for k in range(1, count + 1):
+        effort = 20 + 150 * (1 - (k - 1) / count) ** 2
+        parts.append(
+            f'<link name="link{k}"><inertial><origin xyz="0.01 0 {-length / 2}"/>'
+            f'<mass value="{mass}"/><inertia ixx="{inertia}" iyy="{inertia}" '
+            f'izz="{0.003 * mass}" ixy="0" ixz="0" iyz="0"/></inertial></link>'
+            f'<joint name="joint{k}" type="revolute"><parent link="link{k - 1}"/>'
+            f'<child link="link{k}"/><origin xyz="0 0 {-length}"/>'
+            f'<axis xyz="{("0 1 0", "0 0 1", "1 0 0")[(k - 1) % 3]}"/>'
+            f'<limit lower="-2" upper="2.4" effort="{effort}" velocity="4"/></joint>'
+        )
+    return f'<robot name="chain">{"".join(parts)}</robot>'
