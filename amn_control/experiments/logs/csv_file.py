@@ -14,7 +14,7 @@ from amn_control.experiments.logs.table import ARRIVAL, Column, LogError
 _BLOCK_CELLS = 400_000
 _TITLE_LINES = 100
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([\s{mark}]\d{{3}})+") for mark in ".,"}
 
 Row = tuple[int, list[str]]  # line number, cells
 
@@ -83,7 +83,7 @@ class CsvFile:
         needed = max(self._header.places.values()) + 1
         try:
             for cells in reader:
-                if not any(cells) or (cells[0].startswith("#") and cells[0] != "#N/A"):
+                if not any(cells) or cells[0][:2] in ("#", "# "):
                     continue
                 if len(cells) < needed or any(cells[width:]):
                     raise csv.Error(f"it has {len(cells)} cells, but the header has {width}")
@@ -123,7 +123,7 @@ class CsvFile:
         whole, _, fraction = cell.replace("−", "-").partition(self._decimal_mark)
         thousands = ",."[self._decimal_mark == ","]
         if _GROUPED[thousands].fullmatch(whole):
-            whole = whole.replace(thousands, "")
+            whole = re.sub(r"[\s.,]", "", whole)
         try:
             return float(f"{whole}.{fraction}" if fraction else whole.replace(".", ","))
         except ValueError:

@@ -30,19 +30,20 @@ def paired(source: Source, selection: Selection) -> Iterator[Samples]:
     pairing = _Pairing(selection)
     columns = selection.columns
     past = waiting = np.empty((0, len(columns)))
-    for block in source.blocks(columns):
+    blocks = source.blocks(columns)
+    following = next(blocks, None)
+    while following is not None:
+        block, following = following, next(blocks, None)
         table = np.concatenate([past, waiting, block])
         table[np.isinf(table)] = np.nan
         # The last state waits for its command, unless the states have stopped.
         states = pairing.state_rows(table)
-        end = states[-1] if len(states) and states[-1] >= len(table) - len(block) else len(table)
+        waits = following is not None and len(states) and states[-1] >= len(table) - len(block)
+        end = states[-1] if waits else len(table)
         if len(samples := pairing.samples(table, len(past), end)):
             yield samples
         latest = _latest(np.isfinite(table[:end]))[-1:]
         past, waiting = table[np.unique(latest[latest >= 0])], table[end:]
-    if len(waiting):
-        table = np.concatenate([past, waiting])
-        yield pairing.samples(table, len(past), len(table))
 
 
 class _Pairing:

@@ -7,6 +7,7 @@ import numpy as np
 
 GAP_PERIODS = 10  # a longer silence starts a new stretch
 SMOOTHING_SECONDS = 0.05
+CLEAR_TRAVEL = 0.01  # rad or m
 
 
 @dataclass
@@ -46,7 +47,8 @@ def stretches(time: np.ndarray, period: float) -> list[np.ndarray]:
 def moving(position: np.ndarray) -> np.ndarray:
     """Per joint: whether it travels further than a joint at rest trembles."""
     travel = spread(position)
-    return (travel > 0.01) | ((travel > 0.001) & (travel > 10 * spread(np.diff(position, axis=0))))
+    smooth = travel > 10 * spread(np.diff(position, axis=0))
+    return (travel > CLEAR_TRAVEL) | (smooth & (travel > CLEAR_TRAVEL / 10))
 
 
 def spread(values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from amn_control.experiments.logs.samples import Samples, moving, spread
+from amn_control.experiments.logs.samples import CLEAR_TRAVEL, Samples, moving, spread
 from amn_control.experiments.logs.table import ContentError
 
 _KEPT = ("position", "effort", "command")
@@ -25,7 +25,8 @@ class Survey:
                 values = getattr(chunk, name)
                 values = np.vstack([extremes.get(name, values[:0]), values])
                 extremes[name] = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
-            self.moves |= bool(moving(chunk.position).any() or moving(extremes["position"]).any())
+            self.moves |= bool(moving(chunk.position).any())
+            self.moves |= bool((spread(extremes["position"]) > CLEAR_TRAVEL).any())
             commanded = chunk[np.isfinite(chunk.command).any(axis=1)]
             telling = moving(chunk.position).sum() + moving(commanded.position).sum()
             if telling > best:

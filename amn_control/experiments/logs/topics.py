@@ -7,8 +7,8 @@ from amn_control.experiments.logs.table import INTERFACES, ContentError, Topic
 
 NO_COMMANDS = "none"
 _COMMAND_NAME = re.compile(r"command|cmd", re.I)
-# Set-points and this package's own telemetry are neither states nor commands.
-_NEITHER = re.compile(r"/(reference|tracking_error|feedback|learned|prediction_error)$")
+# Set-points and the messages to this package's guard are neither states nor commands.
+_NEITHER = re.compile(r"/reference$|/guard/")
 
 
 def state_topic(topics: Mapping[str, Topic], wanted: str | None) -> str:
