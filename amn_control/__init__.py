@@ -5,6 +5,24 @@ from typing import Any
 
 # Imported on first use, so that `amn --help` does not wait for numba.
 _HOMES = {
+    "Basis": "bases.basis",
+    "BSpline": "bases.lattice",
+    "Cmac": "bases.cmac",
+    "Constant": "bases.lattice",
+    "Factor": "bases.products",
+    "GaussianAxis": "bases.lattice",
+    "Lattice": "bases.lattice",
+    "Products": "bases.products",
+    "Rbf": "bases.rbf",
+    "SplineAxis": "bases.lattice",
+    "Sum": "bases.sums",
+    "Term": "bases.sums",
+    "Learner": "learning.learner",
+    "Lms": "rules.online",
+    "Nlms": "rules.online",
+    "Rls": "rules.online",
+    "StochasticApproximation": "rules.online",
+    "Ud": "rules.online",
     "Controller": "control.controller",
 }
 __all__ = sorted(_HOMES)

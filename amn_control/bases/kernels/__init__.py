@@ -1,0 +1,1 @@
+"""The compiled side of the bases: one file for each kind of term."""

@@ -1,0 +1,103 @@
+"""LMS, NLMS and stochastic approximation. The prior scales each function's step."""
+
+import numpy as np
+
+from amn_control.compiled import kernel
+from amn_control.lowlevel import inlined, unsigned
+from amn_control.rules.memory import LMS, STOCHASTIC, Memory, outputs_of
+
+_REFUSE, _LIMIT = range(2)
+
+
+@inlined
+def squared_norm(
+    prior: np.ndarray, channel: int, indices: np.ndarray, values: np.ndarray, count: int
+) -> float:
+    norm = 0.0
+    for k in range(count):
+        norm += prior[unsigned(channel), unsigned(indices[k])] * values[k] * values[k]
+    return norm
+
+
+@inlined
+def beyond_dead_zone(error: float, dead_zone: float) -> float:
+    return error - min(max(error, -dead_zone), dead_zone)
+
+
+@inlined
+def descend(
+    memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, weight: float
+) -> bool:
+    """Step along phi by `memory.errors`. False, with nothing changed, if that is not safe."""
+    settings, weights, prior, support = (
+        memory.settings[0],
+        memory.weights,
+        memory.prior,
+        memory.support,
+    )
+    norm = squared_norm(prior, channel, indices, values, count)
+    rate = settings.rate * min(weight, 1.0)
+    if settings.kind != LMS:
+        rate /= max(norm, settings.min_norm)
+    elif rate * norm >= 2.0 and settings.unstable == _REFUSE:
+        return False
+    elif rate * norm >= 2.0 and settings.unstable == _LIMIT:
+        rate = 1.0 / norm
+    if not norm < np.inf:
+        return False
+
+    first, end = outputs_of(memory, channel)
+    row = unsigned(channel)
+    for output in range(first, end):
+        error = memory.errors[unsigned(output)]
+        step = rate * beyond_dead_zone(error, settings.dead_zone)
+        if settings.initialise or settings.kind == STOCHASTIC:
+            half_life = settings.half_life if settings.kind == STOCHASTIC else np.inf
+            _step_by_support(
+                weights[:, output], prior[row], support[row], indices[:count], values,
+                error, step, half_life, settings.initialise != 0,
+            )  # fmt: skip
+        else:
+            for k in range(count):
+                index = unsigned(indices[k])
+                weights[index, unsigned(output)] += step * prior[row, index] * values[k]
+    return True
+
+
+@kernel
+def _step_by_support(
+    weights: np.ndarray,
+    prior: np.ndarray,
+    support: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    error: float,
+    step: float,
+    half_life: float,
+    initialise: bool,
+) -> None:
+    """The step in which a function's past matters: its first activation, or a decaying rate."""
+    target = error
+    if initialise:
+        for k in range(len(indices)):
+            target += weights[unsigned(indices[k])] * values[k]
+    for k in range(len(indices)):
+        index = unsigned(indices[k])
+        # A weight that was set by hand already has its start.
+        unset = initialise and support[index] == 0.0 and weights[index] == 0.0
+        if unset and values[k] > 0.0 and prior[index] > 0.0:
+            weights[index] = target
+        else:
+            weights[index] += step * prior[index] * values[k] / (1.0 + support[index] / half_life)
+
+
+@kernel
+def variance_from_support(
+    prior: np.ndarray, support: np.ndarray, indices: np.ndarray, values: np.ndarray, count: int
+) -> float:
+    """phi' P phi as if each function had been learned alone, from `support` samples."""
+    spread = 0.0
+    for k in range(count):
+        index = unsigned(indices[k])
+        spread += values[k] * values[k] * prior[index] / (1.0 + prior[index] * support[index])
+    return spread
