@@ -1,0 +1,24 @@
+"""Keeps a simulation's ROS traffic away from real robots."""
+
+import os
+
+DOMAIN = 87
+
+
+def local_only_environment() -> dict[str, str]:
+    """Return the variables that confine discovery to this machine, in a domain of its own."""
+    taken = os.environ.get("ROS_DOMAIN_ID", "").strip() == str(DOMAIN)
+    humble = os.environ.get("ROS_DISTRO") == "humble"  # later releases deprecate its variable
+    # Each of these could name other hosts. Empty means unset.
+    peers = (
+        "ROS_STATIC_PEERS",
+        "ROS_DISCOVERY_SERVER",
+        "FASTRTPS_DEFAULT_PROFILES_FILE",
+        "FASTDDS_DEFAULT_PROFILES_FILE",
+        "CYCLONEDDS_URI",
+    )
+    return dict.fromkeys(peers, "") | {
+        "ROS_DOMAIN_ID": str(DOMAIN + taken),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_LOCALHOST_ONLY": "1" if humble else "",
+    }
