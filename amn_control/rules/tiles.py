@@ -47,8 +47,8 @@ def multiply(covariance: Covariance, channel: int, blocks: int) -> None:
         if active > (magnitude != 0.0):
             _add_columns(matrix, block, listed, active - (magnitude != 0.0), phi, out)
 
-    for bank in range(2):
-        filling = bank == state.bank
+    for filling in range(2):
+        bank = state.bank if filling else 1 - state.bank
         applied = 0 if filling else state.applied // LANES
         for number in range(state.waiting if filling else BATCH):
             g = covariance.pending[channel, bank, number]
