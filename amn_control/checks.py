@@ -50,10 +50,18 @@ def finite(name: str, value: Any, *shape: int | None) -> np.ndarray:
     return array
 
 
-def sample(name: str, value: Any, width: int) -> np.ndarray:
-    """One finite row. A row of one may be a plain number."""
+def vector(name: str, value: Any, width: int) -> np.ndarray:
+    """One row of numbers. A row of one may be a plain number."""
     array = numbers(name, value)
-    return finite(name, array[None] if width == 1 and array.ndim == 0 else array, width)
+    if array.shape == (width,):
+        return array
+    if width == 1 and array.ndim == 0:
+        return array[None]
+    raise ValueError(f"{name} must have shape ({width},), not {array.shape}")
+
+
+def sample(name: str, value: Any, width: int) -> np.ndarray:
+    return finite(name, vector(name, value, width), width)
 
 
 def samples(name: str, value: Any, width: int, rows: int | None = None) -> np.ndarray:

@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from amn_control.compiled import Function, kernel
 
 LANES = 8
 # Indexing with an unsigned number skips numba's test for a negative index.
 unsigned: Any = np.uint64
+
+intrinsic: Any = extending.intrinsic  # its callers do not pass the typing context
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _LANE = ir.IntType(32)
@@ -22,6 +25,20 @@ def inlined(function: Function) -> Function:
     dispatcher: Any = kernel(function)
     dispatcher.targetoptions["forceinline"] = True
     return dispatcher
+
+
+@intrinsic
+def contents(typing: Any, box: Any) -> Any:
+    """`box.value` inside a `kernel`. Passing the box on costs one pointer, not every array."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        meminfo = context.make_helper(builder, box, arguments[0]).meminfo
+        data = context.subtarget(enable_nrt=True).nrt.meminfo_data(builder, meminfo)
+        payload = box.get_data_type()
+        pointer = builder.bitcast(data, context.get_value_type(payload).as_pointer())
+        return context.make_helper(builder, payload, ref=pointer).value
+
+    return box.field_dict["value"](box), build
 
 
 class _Lanes(types.Type):

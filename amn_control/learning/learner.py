@@ -1,23 +1,14 @@
 """A basis, a learning rule and the weights that they learn."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from amn_control.bases.basis import Basis
-from amn_control.checks import finite, numbers, sample, samples, whole
-from amn_control.compiled import Box, box
-from amn_control.learning.loops import (
-    Parts,
-    channel_health,
-    learn_rows,
-    predict_rows,
-    reopen_channel,
-    variance_rows,
-)
+from amn_control.checks import finite, numbers, sample, samples, vector, whole
+from amn_control.learning.loops import Loops, channel_health, reopen_channel
 from amn_control.learning.model_file import PathLike, naming, read_model, write_model
 from amn_control.rules.memory import Memory, allocate
 from amn_control.rules.online import Lms, Rls, Rule
@@ -29,6 +20,9 @@ from amn_control.rules.state import (
     set_covariance,
     to_arrays,
 )
+
+# The compiled entry points check lengths and values, but not types.
+_ARRAY, _FLOAT = np.ndarray, np.dtype(float)
 
 
 class Health(NamedTuple):
@@ -62,17 +56,11 @@ class Learner:
             raise ValueError("prior must not be negative")
         self.prior.flags.writeable = False
         self.memory = self._fresh_memory()
+        self._loops = Loops(basis, self.memory)
 
     def _fresh_memory(self) -> Memory:
         prior = np.atleast_2d(self.prior) * self.rule.initial_covariance
         return allocate(self.rule.settings(), prior, self.outputs, self.basis.max_active)
-
-    @cached_property
-    def _box(self) -> Box:
-        active = self.basis.max_active
-        return box(
-            Parts(self.basis.table, self.memory, np.zeros(active, np.int64), np.zeros(active))
-        )
 
     @property
     def weights(self) -> np.ndarray:
@@ -91,20 +79,39 @@ class Learner:
     def _squeezed(self, table: np.ndarray) -> np.ndarray:
         return table[:, 0] if self.outputs == 1 else table
 
-    def learn_one(self, x: ArrayLike, y: ArrayLike) -> Any:
+    def learn_one(self, x: Any, y: Any) -> Any:
         """Learn one sample, and return the prediction made before the update."""
+        loops = self._loops
+        if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.ndim != 1:
+            x = vector("x", x, self.basis.inputs)
+        if self.outputs == 1:
+            number = y if isinstance(y, float) else vector("y", y, 1)[0]
+            predicted = loops.learn_number(loops.box, x, number)
+            if predicted == predicted:
+                return predicted
+        else:
+            if type(y) is not _ARRAY or y.dtype is not _FLOAT or y.ndim != 1:
+                y = vector("y", y, self.outputs)
+            if loops.learn_vector(loops.box, x, y):
+                return loops.predicted.copy()
         x, y = sample("x", x, self.basis.inputs), sample("y", y, self.outputs)
-        return self.learn_many(x[None], y[None])[0]
+        raise ValueError(self._refusal(x))
 
-    def predict_one(self, x: ArrayLike) -> Any:
-        return self.predict(sample("x", x, self.basis.inputs)[None])[0]
+    def predict_one(self, x: Any) -> Any:
+        loops = self._loops
+        if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.ndim != 1:
+            x = vector("x", x, self.basis.inputs)
+        first = loops.predict_one(loops.box, x)
+        if first != first:
+            return self.predict(sample("x", x, self.basis.inputs)[None])[0]
+        return first if self.outputs == 1 else loops.predicted.copy()
 
     def learn_many(self, X: ArrayLike, Y: ArrayLike) -> np.ndarray:
         """`learn_one` on each row in turn. A bad shape or a NaN anywhere changes nothing."""
         X = samples("X", X, self.basis.inputs)
         Y = samples("Y", Y, self.outputs, len(X))
         out = np.empty(Y.shape)
-        if (learned := learn_rows(self._box, X, Y, out)) < len(X):
+        if (learned := self._loops.learn_rows(self._loops.box, X, Y, out)) < len(X):
             raise ValueError(f"row {learned}: {self._refusal(X[learned])}")
         return self._squeezed(out)
 
@@ -118,14 +125,14 @@ class Learner:
     def predict(self, X: ArrayLike) -> np.ndarray:
         X = samples("X", X, self.basis.inputs)
         out = np.empty((len(X), self.outputs))
-        predict_rows(self._box, X, out)
+        self._loops.predict_rows(self._loops.box, X, out)
         return self._squeezed(out)
 
     def variance(self, X: ArrayLike) -> np.ndarray:
         """Each prediction's variance over the noise variance, in the shape of `predict`."""
         X = samples("X", X, self.basis.inputs)
         out = np.empty((len(X), self.outputs))
-        variance_rows(self._box, X, out)
+        self._loops.variance_rows(self._loops.box, X, out)
         out[:, len(self.memory.prior) :] = out[:, :1]
         return self._squeezed(out)
 

@@ -1,5 +1,7 @@
 """LMS, NLMS and stochastic approximation. The prior scales each function's step."""
 
+from typing import Any
+
 import numpy as np
 
 from amn_control.compiled import kernel
@@ -25,26 +27,30 @@ def beyond_dead_zone(error: float, dead_zone: float) -> float:
 
 
 @inlined
+def refuses(settings: Any, norm: float, weight: float) -> bool:
+    """Whether this is an LMS rule that will not learn a sample beyond its stability bound."""
+    unstable = settings.rate * min(weight, 1.0) * norm >= 2.0
+    return unstable & (settings.kind == LMS) & (settings.unstable == _REFUSE)
+
+
+@inlined
 def descend(
-    memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, weight: float
-) -> bool:
-    """Step along phi by `memory.errors`. False, with nothing changed, if that is not safe."""
-    settings, weights, prior, support = (
-        memory.settings[0],
-        memory.weights,
-        memory.prior,
-        memory.support,
-    )
-    norm = squared_norm(prior, channel, indices, values, count)
+    memory: Memory,
+    channel: int,
+    indices: np.ndarray,
+    values: np.ndarray,
+    count: int,
+    weight: float,
+    norm: float,
+) -> None:
+    """Step along phi, whose `squared_norm` is `norm`, by `memory.errors`."""
+    settings, weights = memory.settings[0], memory.weights
+    prior, support = memory.prior, memory.support
     rate = settings.rate * min(weight, 1.0)
     if settings.kind != LMS:
         rate /= max(norm, settings.min_norm)
-    elif rate * norm >= 2.0 and settings.unstable == _REFUSE:
-        return False
     elif rate * norm >= 2.0 and settings.unstable == _LIMIT:
         rate = 1.0 / norm
-    if not norm < np.inf:
-        return False
 
     first, end = outputs_of(memory, channel)
     row = unsigned(channel)
@@ -61,7 +67,6 @@ def descend(
             for k in range(count):
                 index = unsigned(indices[k])
                 weights[index, unsigned(output)] += step * prior[row, index] * values[k]
-    return True
 
 
 @kernel

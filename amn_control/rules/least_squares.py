@@ -85,16 +85,14 @@ def _visit(
 @kernel
 def correct(
     memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, weight: float
-) -> bool:
-    """Update by `memory.errors` after `find_gain`. False, with nothing changed, on overflow."""
+) -> None:
+    """Update the weights by `memory.errors`, and the covariance, after `find_gain`."""
     covariance, prior, settings = memory.covariance, memory.prior[channel], memory.settings[0]
     state, slots = covariance.state[channel], covariance.slots[channel]
     functions, variances = covariance.functions[channel], covariance.variances[channel]
     gain, spread = covariance.work[1], state.spread
-    if not abs(spread) * weight < 1e300:
-        return False
     if spread < 1e-300:  # nothing is active, or rounding has used up this direction
-        return True
+        return
     # Stale gains would enter the part of a tile that has no functions yet.
     used = _blocks(min(state.visited, settings.budget)) * LANES
     gain[used : used + _blocks(count) * LANES] = 0.0
@@ -140,7 +138,6 @@ def correct(
         for slot in range(rows):
             variances[slot] -= shrink * gain[slot] * gain[slot]
         add_outer(covariance, channel, _blocks(rows), -shrink)
-    return True
 
 
 @kernel

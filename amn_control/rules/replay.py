@@ -12,11 +12,9 @@ from amn_control.rules.memory import Memory, outputs_of
 @kernel
 def remember(
     memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, weight: float
-) -> bool:
-    """Store the sample whose errors were just measured, unless it overflows. The oldest go."""
+) -> None:
+    """Store the sample whose errors were just measured, dropping the oldest to make room."""
     norm = squared_norm(memory.prior, channel, indices, values, count)
-    if not norm < np.inf:
-        return False
     replay, prior = memory.replay, memory.prior[channel]
     state, spans = replay.state[channel], replay.spans[channel]
     capacity, pool = len(spans), replay.values.shape[1]
@@ -44,7 +42,6 @@ def remember(
     state.oldest = max(state.oldest, state.stored - capacity)
     while spans[state.oldest % capacity, 0] < state.head - pool:
         state.oldest += 1
-    return True
 
 
 @kernel

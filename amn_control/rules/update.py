@@ -8,13 +8,13 @@ import numpy as np
 
 from amn_control.compiled import kernel
 from amn_control.lowlevel import inlined, unsigned
-from amn_control.rules.gradient import descend, variance_from_support
+from amn_control.rules.gradient import descend, refuses, squared_norm, variance_from_support
 from amn_control.rules.least_squares import add_variances, correct, find_gain
 from amn_control.rules.memory import RLS, Memory, outputs_of
 from amn_control.rules.replay import rehearse, remember
 
 # Squares of anything larger overflow.
-LARGEST = 1e150
+_LARGEST = 1e150
 
 
 @inlined
@@ -86,25 +86,33 @@ def prepare(
 
 
 @inlined
+def admissible(memory: Memory, channel: int, norm: float, weight: float) -> bool:
+    """Whether a sample with this `squared_norm` and the errors in memory is safe to learn."""
+    safe = (weight >= 0.0) & (norm * weight < _LARGEST)
+    first, end = outputs_of(memory, channel)
+    while first < end:
+        safe &= abs(memory.errors[unsigned(first)]) < _LARGEST
+        first += 1
+    return safe and not refuses(memory.settings[0], norm, weight)
+
+
+@inlined
 def commit_inline(
     memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, weight: float
 ) -> bool:
     """`commit` without the call. Gradient rules need only `memory.errors`, not `prepare`."""
     settings = memory.settings[0]
-    first, end = outputs_of(memory, channel)
-    for output in range(first, end):
-        if not abs(memory.errors[unsigned(output)]) < LARGEST:
-            return False
-    if not weight > 0.0:
-        return weight == 0.0
+    norm = squared_norm(memory.prior, channel, indices, values, count)
+    if not admissible(memory, channel, norm, weight):
+        return False
+    if weight == 0.0:
+        return True
     if settings.kind >= RLS:
-        if not correct(memory, channel, indices, values, count, weight):
-            return False
+        correct(memory, channel, indices, values, count, weight)
     else:
-        if settings.replay > 0 and not remember(memory, channel, indices, values, count, weight):
-            return False
-        if not descend(memory, channel, indices, values, count, weight):
-            return False
+        if settings.replay > 0:
+            remember(memory, channel, indices, values, count, weight)
+        descend(memory, channel, indices, values, count, weight, norm)
         if settings.replay > 0:
             rehearse(memory, channel)
     for k in range(count):
