@@ -160,7 +160,7 @@ def test_an_array_that_cannot_be_placed_asks_for_the_joints(tmp_path):
     noise = np.random.default_rng(0).normal(size=(len(DATA.time), 2))
     sent = [(t + 0.001, "/cmd", array(row)) for t, row in zip(DATA.time, noise, strict=True)]
     path = write_bag(tmp_path / "b", states(DATA) + sent)
-    with pytest.raises(LogError, match="/cmd has 2 values.*--joints.*shoulder"):
+    with pytest.raises(LogError, match=r"/cmd has 2 values.*--joints.*shoulder"):
         read(path)
     assert_array_equal(read(path, joints=["wrist", "shoulder"])[1].command, noise)
 
@@ -168,11 +168,11 @@ def test_an_array_that_cannot_be_placed_asks_for_the_joints(tmp_path):
 def test_several_candidates_are_listed(tmp_path):
     messages = states(DATA, "/a/js") + states(DATA, "/b/js")
     path = write_bag(tmp_path / "b", messages + commands(DATA, "/a/cmd") + commands(DATA, "/b/cmd"))
-    with pytest.raises(LogError, match="/a/js, /b/js.*--state-topic"):
+    with pytest.raises(LogError, match=r"/a/js, /b/js.*--state-topic"):
         read(path)
-    with pytest.raises(LogError, match="/a/cmd, /b/cmd.*--command-topic"):
+    with pytest.raises(LogError, match=r"/a/cmd, /b/cmd.*--command-topic"):
         read(path, state_topic="/a/js")
-    with pytest.raises(LogError, match="no joint positions on /c; .*/a/js"):
+    with pytest.raises(LogError, match=r"no joint positions on /c; .*/a/js"):
         read(path, state_topic="/c")
     assert_is_the_motion(path, state_topic="a/js", command_topic="/a/cmd")
     log, samples = read(path, state_topic="/a/js", command_topic="none")
