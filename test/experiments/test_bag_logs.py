@@ -112,6 +112,11 @@ def test_publishers_that_share_the_state_topic(tmp_path, lag):
     assert_is_the_motion(write_bag(tmp_path / "b", messages), joints=JOINTS)
 
 
+def test_zeros_from_a_second_publisher_are_dropped(tmp_path):
+    zeros = [(t - 0.005, "/joint_states", joint_state(t, JOINTS, [0, 0, 0])) for t in DATA.time[::3]]
+    assert_is_the_motion(write_bag(tmp_path / "b", states(DATA) + commands(DATA) + zeros))
+
+
 def test_slow_commands_are_held_until_they_stop(tmp_path):
     messages = states(DATA) + commands(DATA, every=5)[2:40]
     _, samples = read(write_bag(tmp_path / "b", messages))

@@ -36,6 +36,7 @@ def paired(source: Source, selection: Selection) -> Iterator[Samples]:
         block, following = following, next(blocks, None)
         table = np.concatenate([past, waiting, block])
         table[np.isinf(table)] = np.nan
+        pairing.drop_stray_zeros(table)
         # The last state waits for its command, unless the states have stopped.
         states = pairing.state_rows(table)
         waits = following is not None and len(states) and states[-1] >= len(table) - len(block)
@@ -55,6 +56,19 @@ class _Pairing:
 
     def state_rows(self, table: np.ndarray) -> np.ndarray:
         return np.flatnonzero(np.isfinite(table[:, 3 + self._lead]))
+
+    def drop_stray_zeros(self, table: np.ndarray) -> None:
+        """A stray joint_state_publisher sends zeros between the real states, far from both."""
+        rows = self.state_rows(table)
+        position = np.nan_to_num(table[rows, 3 : 3 + self._joints])
+        zero, real = np.flatnonzero(~position.any(axis=1)), np.flatnonzero(position.any(axis=1))
+        if self._plain or len(real) < 2:
+            return
+        following = np.searchsorted(real, zero).clip(1, len(real) - 1)
+        before, after = real[following - 1], real[following]
+        far = np.abs(position[after]) > 0.003 + 10 * np.abs(position[after] - position[before])
+        soon = np.abs(table[rows[after], 0] - table[rows[zero], 0]) < HOLD_SECONDS
+        table[rows[zero[far.any(axis=1) & soon]], 3 : 3 + len(MEASURED) * self._joints] = np.nan
 
     def samples(self, table: np.ndarray, start: int, end: int) -> Samples:
         arrival = table[:, 0]
