@@ -31,7 +31,8 @@ def positive(name: str, value: Any, *, or_zero: bool = False, below: float = np.
 def numbers(name: str, value: Any) -> np.ndarray:
     """`value` as a contiguous float array, copied only if it has to be."""
     try:
-        return np.asarray(value).astype(float, order="C", casting="same_kind", copy=False)
+        array = np.asarray(value, order="C")
+        return array if array.dtype == float else array.astype(float, casting="same_kind")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers in rows of equal length") from error
 

@@ -27,18 +27,50 @@ def inlined(function: Function) -> Function:
     return dispatcher
 
 
+class Address(types.Type):
+    """The type of an argument that Python passes as the integer `address_of(box)`.
+
+    That is quicker than passing the Box, which the caller must keep alive.
+    """
+
+    def __init__(self, box: Any) -> None:
+        self.box = box
+        super().__init__(f"Address({box})")
+
+
+register_model(Address)(models.OpaqueModel)
+
+
+@extending.unbox(Address)
+def _unbox_address(kind: Any, number: Any, unboxer: Any) -> Any:
+    return extending.NativeValue(unboxer.pyapi.long_as_voidptr(number))
+
+
+def _payload(context: Any, builder: Any, box: Any, value: Any) -> Any:
+    meminfo = context.make_helper(builder, box, value).meminfo
+    return context.subtarget(enable_nrt=True).nrt.meminfo_data(builder, meminfo)
+
+
 @intrinsic
-def contents(typing: Any, box: Any) -> Any:
-    """`box.value` inside a `kernel`. Passing the box on costs one pointer, not every array."""
+def address_of(typing: Any, box: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(_payload(context, builder, box, arguments[0]), cgutils.intp_t)
+
+    return types.uintp(box), build
+
+
+@intrinsic
+def contents(typing: Any, handle: Any) -> Any:
+    """`box.value` inside a `kernel`, from a Box or its Address. Either passes as one pointer."""
+    box = handle.box if isinstance(handle, Address) else handle
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        meminfo = context.make_helper(builder, box, arguments[0]).meminfo
-        data = context.subtarget(enable_nrt=True).nrt.meminfo_data(builder, meminfo)
+        data = _payload(context, builder, box, arguments[0]) if box is handle else arguments[0]
         payload = box.get_data_type()
         pointer = builder.bitcast(data, context.get_value_type(payload).as_pointer())
         return context.make_helper(builder, payload, ref=pointer).value
 
-    return box.field_dict["value"](box), build
+    return box.field_dict["value"](handle), build
 
 
 class _Lanes(types.Type):

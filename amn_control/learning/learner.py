@@ -1,6 +1,7 @@
 """A basis, a learning rule and the weights that they learn."""
 
 from collections.abc import Mapping
+from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,13 +87,13 @@ class Learner:
             x = vector("x", x, self.basis.inputs)
         if self.outputs == 1:
             number = y if isinstance(y, float) else vector("y", y, 1)[0]
-            predicted = loops.learn_number(loops.box, x, number)
-            if predicted == predicted:
+            predicted = loops.learn_number(loops.address, x, number)
+            if not isnan(predicted):
                 return predicted
         else:
             if type(y) is not _ARRAY or y.dtype is not _FLOAT or y.ndim != 1:
                 y = vector("y", y, self.outputs)
-            if loops.learn_vector(loops.box, x, y):
+            if not isnan(loops.learn_vector(loops.address, x, y)):
                 return loops.predicted.copy()
         x, y = sample("x", x, self.basis.inputs), sample("y", y, self.outputs)
         raise ValueError(self._refusal(x))
@@ -101,8 +102,8 @@ class Learner:
         loops = self._loops
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.ndim != 1:
             x = vector("x", x, self.basis.inputs)
-        first = loops.predict_one(loops.box, x)
-        if first != first:
+        first = loops.predict_one(loops.address, x)
+        if isnan(first):
             return self.predict(sample("x", x, self.basis.inputs)[None])[0]
         return first if self.outputs == 1 else loops.predicted.copy()
 
@@ -111,7 +112,7 @@ class Learner:
         X = samples("X", X, self.basis.inputs)
         Y = samples("Y", Y, self.outputs, len(X))
         out = np.empty(Y.shape)
-        if (learned := self._loops.learn_rows(self._loops.box, X, Y, out)) < len(X):
+        if (learned := self._loops.learn_rows(self._loops.address, X, Y, out)) < len(X):
             raise ValueError(f"row {learned}: {self._refusal(X[learned])}")
         return self._squeezed(out)
 
@@ -125,14 +126,14 @@ class Learner:
     def predict(self, X: ArrayLike) -> np.ndarray:
         X = samples("X", X, self.basis.inputs)
         out = np.empty((len(X), self.outputs))
-        self._loops.predict_rows(self._loops.box, X, out)
+        self._loops.predict_rows(self._loops.address, X, out)
         return self._squeezed(out)
 
     def variance(self, X: ArrayLike) -> np.ndarray:
         """Each prediction's variance over the noise variance, in the shape of `predict`."""
         X = samples("X", X, self.basis.inputs)
         out = np.empty((len(X), self.outputs))
-        self._loops.variance_rows(self._loops.box, X, out)
+        self._loops.variance_rows(self._loops.address, X, out)
         out[:, len(self.memory.prior) :] = out[:, :1]
         return self._squeezed(out)
 

@@ -1,6 +1,10 @@
-"""The compiled entry points behind Learner."""
+"""The compiled entry points behind Learner.
 
-from functools import cached_property
+Each takes the address of the learner's boxed `Parts`, and leaves the work to a kernel, which counts
+no references.
+"""
+
+import weakref
 from typing import Any, NamedTuple
 
 import numba
@@ -10,13 +14,11 @@ from amn_control.bases.activation import activate, activate_inline
 from amn_control.bases.basis import Basis
 from amn_control.bases.table import Table
 from amn_control.compiled import Box, compiled, kernel
-from amn_control.lowlevel import contents, inlined
+from amn_control.lowlevel import Address, address_of, contents, inlined
 from amn_control.rules.gradient import squared_norm
 from amn_control.rules.least_squares import find_gain
 from amn_control.rules.memory import RLS, Memory
 from amn_control.rules.update import admissible, commit_inline, health, predict, reopen, variance
-
-_VECTOR, _TABLE = numba.float64[:], numba.float64[:, ::1]
 
 
 class Parts(NamedTuple):
@@ -24,118 +26,139 @@ class Parts(NamedTuple):
     memory: Memory
     indices: np.ndarray
     values: np.ndarray
-    # One sample, as tables of one row.
     x: np.ndarray
     y: np.ndarray
     predicted: np.ndarray
 
 
-@compiled
-def _box(parts: Parts) -> Box:
-    return Box(parts)
-
-
-@kernel
-def _learn(boxed: Box, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> int:
-    """Learn row by row, predicting each first. Return how many rows were learned."""
-    table, memory, indices, values = contents(boxed)[:4]
-    channels = len(memory.prior)
-    for row in range(len(X)):
-        count = activate_inline(table, X[row], indices, values)
-        predict(memory.weights, indices, values, count, out[row])
-        for output in range(len(memory.errors)):
-            memory.errors[output] = Y[row, output] - out[row, output]
-        for channel in range(1, channels):  # so that a row is learned whole or not at all
-            norm = squared_norm(memory.prior, channel, indices, values, count)
-            if not admissible(memory, channel, norm, 1.0):
-                return row
-        for channel in range(channels):
-            if memory.settings[0].kind >= RLS:
-                find_gain(memory, channel, indices, values, count)
-            if not commit_inline(memory, channel, indices, values, count, 1.0):
-                return row
-    return len(X)
-
-
-@kernel
-def _predict(boxed: Box, X: np.ndarray, out: np.ndarray) -> None:
-    table, memory, indices, values = contents(boxed)[:4]
-    for row in range(len(X)):
-        count = activate_inline(table, X[row], indices, values)
-        predict(memory.weights, indices, values, count, out[row])
+@inlined
+def _evaluate(parts: Parts, x: np.ndarray, out: np.ndarray) -> int:
+    count = activate_inline(parts.table, x, parts.indices, parts.values)
+    predict(parts.memory.weights, parts.indices, parts.values, count, out)
+    return count
 
 
 @inlined
-def _take(given: np.ndarray, row: np.ndarray) -> bool:
-    """Copy a vector into a table of one row. False unless it fits and is finite."""
-    if len(given) != row.shape[1]:
+def _learn(parts: Parts, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> bool:
+    """Predict, then learn the sample whole or not at all."""
+    memory, indices, values = parts.memory, parts.indices, parts.values
+    count = _evaluate(parts, x, out)
+    if len(memory.errors) == 1 and memory.settings[0].kind < RLS:  # lets the loops fold away
+        memory.errors[0] = y[0] - out[0]
+        return commit_inline(memory, 0, indices, values, count, 1.0)
+    return _learn_channels(memory, indices, values, count, y, out)
+
+
+@kernel
+def _learn_channels(
+    memory: Memory,
+    indices: np.ndarray,
+    values: np.ndarray,
+    count: int,
+    y: np.ndarray,
+    out: np.ndarray,
+) -> bool:
+    for output in range(len(memory.errors)):
+        memory.errors[output] = y[output] - out[output]
+    for channel in range(1, len(memory.prior)):
+        norm = squared_norm(memory.prior, channel, indices, values, count)
+        if not admissible(memory, channel, norm, 1.0):
+            return False
+    for channel in range(len(memory.prior)):
+        if memory.settings[0].kind >= RLS:
+            find_gain(memory, channel, indices, values, count)
+        if not commit_inline(memory, channel, indices, values, count, 1.0):
+            return False
+    return True
+
+
+@inlined
+def _take(given: np.ndarray, copy: np.ndarray) -> bool:
+    """Copy a vector of any stride. False unless it fits and is finite."""
+    if len(given) != len(copy):
         return False
     for k in range(len(given)):
         if not abs(given[k]) < np.inf:
             return False
-        row[0, k] = given[k]
+        copy[k] = given[k]
     return True
 
 
 @kernel
-def _learn_number(boxed: Box, x: np.ndarray, y: float) -> float:
-    parts = contents(boxed)
-    parts.y[0, 0] = y
-    if _take(x, parts.x) and _learn(boxed, parts.x, parts.y, parts.predicted):
-        return parts.predicted[0, 0]
-    return np.nan
+def _learn_one(address: int, x: np.ndarray, y: np.ndarray | None, number: float) -> float:
+    parts = contents(address)
+    parts.y[0] = number
+    if y is not None and not _take(y, parts.y):
+        return np.nan
+    learned = _take(x, parts.x) and _learn(parts, parts.x, parts.y, parts.predicted)
+    return parts.predicted[0] if learned else np.nan
 
 
 @kernel
-def _learn_vector(boxed: Box, x: np.ndarray, y: np.ndarray) -> bool:
-    parts = contents(boxed)
-    fits = _take(x, parts.x) and _take(y, parts.y)
-    return fits and _learn(boxed, parts.x, parts.y, parts.predicted) == 1
-
-
-@kernel
-def _predict_one(boxed: Box, x: np.ndarray) -> float:
-    parts = contents(boxed)
+def _predict_one(address: int, x: np.ndarray) -> float:
+    parts = contents(address)
     if not _take(x, parts.x):
         return np.nan
-    _predict(boxed, parts.x, parts.predicted)
-    return parts.predicted[0, 0]
+    _evaluate(parts, parts.x, parts.predicted)
+    return parts.predicted[0]
 
 
-@compiled
-def learn_number(boxed: Box, x: np.ndarray, y: float) -> float:
-    """The prediction before the update, or NaN if nothing was learned."""
-    return _learn_number(boxed, x, y)
+@kernel
+def _learn_rows(address: int, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> int:
+    parts = contents(address)
+    for row in range(len(X)):
+        if not _learn(parts, X[row], Y[row], out[row]):
+            return row
+    return len(X)
 
 
-@compiled
-def learn_vector(boxed: Box, x: np.ndarray, y: np.ndarray) -> bool:
-    return _learn_vector(boxed, x, y)
+@kernel
+def _predict_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
+    parts = contents(address)
+    for row in range(len(X)):
+        _evaluate(parts, X[row], out[row])
 
 
-@compiled
-def predict_one(boxed: Box, x: np.ndarray) -> float:
-    """The first output, or NaN for a bad x. `predicted` holds them all."""
-    return _predict_one(boxed, x)
-
-
-@compiled
-def learn_rows(boxed: Box, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> int:
-    return _learn(boxed, X, Y, out)
-
-
-@compiled
-def predict_rows(boxed: Box, X: np.ndarray, out: np.ndarray) -> None:
-    _predict(boxed, X, out)
-
-
-@compiled
-def variance_rows(boxed: Box, X: np.ndarray, out: np.ndarray) -> None:
-    table, memory, indices, values = boxed.value[:4]
+@kernel
+def _variance_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
+    table, memory, indices, values = contents(address)[:4]
     for row in range(len(X)):
         count = activate(table, X[row], indices, values)
         for channel in range(len(memory.prior)):
             out[row, channel] = variance(memory, channel, indices, values, count)
+
+
+@compiled
+def learn_number(address: int, x: np.ndarray, y: float) -> float:
+    """The first output's prediction before the update, or NaN if nothing was learned."""
+    return _learn_one(address, x, None, y)
+
+
+@compiled
+def learn_vector(address: int, x: np.ndarray, y: np.ndarray) -> float:
+    return _learn_one(address, x, y, 0.0)
+
+
+@compiled
+def predict_one(address: int, x: np.ndarray) -> float:
+    """The first output, or NaN for a bad x."""
+    return _predict_one(address, x)
+
+
+@compiled
+def learn_rows(address: int, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> int:
+    """How many rows were learned before one was refused."""
+    return _learn_rows(address, X, Y, out)
+
+
+@compiled
+def predict_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
+    _predict_rows(address, X, out)
+
+
+@compiled
+def variance_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
+    _variance_rows(address, X, out)
 
 
 @compiled
@@ -148,30 +171,44 @@ def reopen_channel(memory: Memory, channel: int, amounts: np.ndarray) -> None:
     reopen(memory, channel, amounts)
 
 
-def _entry(function: Any, *arguments: Any) -> Any:
-    return cached_property(lambda loops: function.compile((numba.typeof(loops.box), *arguments)))
+@compiled
+def _box(parts: Parts) -> tuple[Box, int]:
+    box = Box(parts)
+    return box, address_of(box)
 
 
 class Loops:
-    """A learner's arrays in a `box`, and the functions above, each compiled when first used.
+    """The functions above for one learner, each compiled when first called with `address`.
 
     They skip numba's dispatch, which costs more than a small update, and so check no types.
     """
 
-    learn_number = _entry(learn_number, _VECTOR, numba.float64)
-    learn_vector = _entry(learn_vector, _VECTOR, _VECTOR)
-    predict_one = _entry(predict_one, _VECTOR)
-    learn_rows = _entry(learn_rows, _TABLE, _TABLE, _TABLE)
-    predict_rows = _entry(predict_rows, _TABLE, _TABLE)
-    variance_rows = _entry(variance_rows, _TABLE, _TABLE)
-
     def __init__(self, basis: Basis, memory: Memory) -> None:
         self._basis, self._memory = basis, memory
-        self.predicted = np.zeros(len(memory.errors))
+        self.address = 0
+        self.predicted = np.zeros(len(memory.errors))  # every output of the latest single sample
+        vector, table = numba.float64[:], numba.float64[:, ::1]
+        self.learn_number = self._on_first_call(learn_number, vector, numba.float64)
+        self.learn_vector = self._on_first_call(learn_vector, vector, vector)
+        self.predict_one = self._on_first_call(predict_one, vector)
+        self.learn_rows = self._on_first_call(learn_rows, table, table, table)
+        self.predict_rows = self._on_first_call(predict_rows, table, table)
+        self.variance_rows = self._on_first_call(variance_rows, table, table)
 
-    @cached_property
-    def box(self) -> Box:
-        basis, predicted = self._basis, self.predicted[None]
+    def _on_first_call(self, function: Any, *types: Any) -> Any:
+        loops = weakref.proxy(self)  # a cycle would keep a large covariance alive
+
+        def compile_and_call(_: int, *arguments: Any) -> Any:
+            if not loops.address:
+                loops._pack()
+            entry = function.compile((Address(numba.typeof(loops._box)), *types))
+            setattr(loops, function.__name__, entry)
+            return entry(loops.address, *arguments)
+
+        return compile_and_call
+
+    def _pack(self) -> None:
+        basis = self._basis
         active = np.zeros(basis.max_active, np.int64), np.zeros(basis.max_active)
-        sample = np.zeros((1, basis.inputs)), np.zeros_like(predicted), predicted
-        return _box(Parts(basis.table, self._memory, *active, *sample))
+        sample = np.zeros(basis.inputs), np.zeros_like(self.predicted), self.predicted
+        self._box, self.address = _box(Parts(basis.table, self._memory, *active, *sample))
