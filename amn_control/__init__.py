@@ -26,6 +26,7 @@ _HOMES = {
     "load_rules": "learning.fuzzy_rules_file",
     "save_rules": "learning.fuzzy_rules_file",
     "Learner": "learning.learner",
+    "learn_batch": "learning.batch",
     "Lms": "rules.online",
     "Nlms": "rules.online",
     "Rls": "rules.online",
