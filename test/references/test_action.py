@@ -1,7 +1,9 @@
 """The action server against a real client, with a plant that follows its reference exactly."""
 
 import os
+import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ from rclpy.executors import SingleThreadedExecutor
 from amn_control.control.references.limits import MotionLimits
 from amn_control.control.references.source import ReferenceSource
 from amn_control.ros.trajectory_action import TrajectoryAction
-from amn_control.ros.waypoints import trajectory_message
+from amn_control.ros.waypoints import follow_arguments, trajectory_message
 from amn_control.simulation.isolation import local_only_environment
 
 
@@ -27,9 +29,18 @@ class Bench:
         self.executor, self.offset, self.feedback = executor, 0.0, []
         self.references = ReferenceSource(MotionLimits(["a"]))
         self.references.hold(10.0, np.zeros(1))
-        self.action = TrajectoryAction(node, self.references, lambda: True)
+        self.lock = threading.Lock()
+        self.states = SimpleNamespace(position=np.zeros(1), velocity=np.zeros(1))
+        TrajectoryAction(node, "~/follow_joint_trajectory", self)
         self.client = ActionClient(node, FollowJointTrajectory, "~/follow_joint_trajectory")
         assert self.client.wait_for_server(20)
+
+    def plan(self, message):
+        return self.references.plan(*follow_arguments(message))
+
+    def follow(self, message):
+        self.references.follow(*follow_arguments(message))
+        return self.references.current
 
     def wait(self, future):
         deadline = time.monotonic() + 20
@@ -37,7 +48,7 @@ class Bench:
             assert time.monotonic() < deadline
             self.executor.spin_once(timeout_sec=0.001)
             q, v, _ = self.references.sample(self.references.time + 0.002)
-            self.action.update(q + self.offset, v)
+            self.states.position, self.states.velocity = q + self.offset, v
         return future.result()
 
     def send(self, target, seconds, joint="a", **fields):

@@ -17,9 +17,8 @@ def started(**tolerances):
     references = ReferenceSource(MotionLimits(["a", "b"], continuous=[True, False]))
     references.hold(10.0, np.zeros(2))
     path = references.plan(["a", "b"], [Waypoint(2.0, [1, 1], [0, 0])])
-    goal = Goal(references, path, **tolerances)
-    goal.start()
-    return references, goal
+    references.current = path
+    return references, Goal(references, path, **tolerances)
 
 
 def run(offset=(0, 0), speed_offset=0.0, **tolerances):

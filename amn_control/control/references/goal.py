@@ -55,9 +55,6 @@ class Goal:
         self._deadline = path.end + _resolve("goal_time_tolerance", goal_time, np.inf)
         self._watch_path = bool(np.isfinite(self._on_path).any())
 
-    def start(self) -> None:
-        self._references.current = self._path
-
     def stop(self) -> None:
         """Brake, unless another reference has taken over."""
         if self._references.current is self._path:
@@ -74,7 +71,7 @@ class Goal:
     def check(self, position: np.ndarray, velocity: np.ndarray | None) -> Outcome | None:
         """Judge a state against the latest reference sample. None means carry on."""
         if self._references.current is not self._path:
-            return Outcome(Code.INVALID_GOAL, "another reference took over")
+            return Outcome(Code.INVALID_GOAL, "another reference took over, or control was lost")
         time = self._references.time
         if time < self._path.end:
             breach = self._watch_path and self._breach(position, velocity, self._on_path)
