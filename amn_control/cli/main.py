@@ -7,7 +7,10 @@ from importlib import import_module
 
 # Each is a module of amn_control.cli with add_arguments(parser) and run(args), which may return
 # an exit status. Only the chosen module is imported.
-COMMANDS: dict[str, str] = {}
+COMMANDS = {
+    "demo": "Watch a simulated arm learn its own dynamics over ROS 2 topics.",
+    "init": "Write a commented parameter file from a URDF or xacro.",
+}
 # The extra that installs each optional dependency.
 EXTRAS = {
     "joblib": "logs",

@@ -9,13 +9,12 @@ import numpy as np
 from amn_control.compiled import compiled
 from amn_control.control.description import joint_limits, moving_joints
 from amn_control.control.references.excitation import multisine
+from amn_control.control.starting_gains import ROTOR_INERTIA, pid_gains
 from amn_control.simulation.plant import Plant
 from amn_control.simulation.urdf import DEMO_ARM, dynamics_only
 
 INTERFACES = ("effort", "position", "velocity")
 LONGEST_PHYSICS_STEP = 0.001  # s
-BANDWIDTH = 20.0  # rad/s, of the default PID and of the drives' own servos
-ROTOR_INERTIA = 0.002  # per unit of effort limit
 IMMOVABLE = 1e12  # the inertia of a blocked joint
 
 # Rows of the drives' table.
@@ -99,12 +98,12 @@ class Arm(Plant):
             raise ValueError("drives are sized by the URDF's <limit effort>; some joints lack it")
         self._rotors = ROTOR_INERTIA * limit
         model.dof_armature[:], model.dof_damping[:], model.dof_frictionloss[:] = self._rotors, 0, 0
-        mass = self._mass_matrix()
-        stiffness, _, damping = _pid_gains(mass, self._dt / 2)
+        mass = self._mass_matrix()[None]
+        stiffness, _, damping = pid_gains(mass, self._dt / 2)
         self._drives = np.array([limit, stiffness, damping, limit, self.home])
         self.effort_limit = self._drives[LIMIT]
         self.gains = {
-            "effort": _pid_gains(mass, (delay + 0.5) / rate),
+            "effort": pid_gains(mass, (delay + 0.5) / rate),
             "position": np.outer([0.0, 6.0, 0.0], np.ones(model.njnt)),
             "velocity": np.outer([20.0, 0.0, 0.0], np.ones(model.njnt)),
         }[interface]
@@ -153,12 +152,3 @@ class Arm(Plant):
         for row, unit in zip(matrix, np.eye(len(matrix)), strict=True):
             mujoco.mj_mulM(self._model, self._data, row, unit)
         return matrix
-
-
-def _pid_gains(mass: np.ndarray, delay: float) -> np.ndarray:
-    """Return rows p, i, d from each joint's inertia, within what the coupled modes stand."""
-    inertia = mass.diagonal()
-    modes = 1 / np.linalg.eigvalsh(mass / np.sqrt(np.outer(inertia, inertia)))
-    bandwidth = min(BANDWIDTH, 0.5 / (modes.max() * delay))
-    p = inertia * bandwidth**2
-    return np.array([p, p * bandwidth * min(0.6, 1.2 * modes.min()), 1.8 * inertia * bandwidth])

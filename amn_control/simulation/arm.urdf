@@ -1,5 +1,6 @@
 <?xml version="1.0"?>
-<!-- The demo arm: six joints, 0.9 m of reach. It lists no payload; the simulators add one. -->
+<!-- The demo arm: six joints, 0.9 m of reach. It lists no payload; the simulators add one.
+     <dynamics> is for Gazebo. The MuJoCo plant has a friction law of its own. -->
 <robot name="amn_arm">
   <material name="grey"><color rgba="0.75 0.77 0.8 1"/></material>
   <material name="blue"><color rgba="0.16 0.44 0.75 1"/></material>
@@ -29,6 +30,7 @@
     <origin xyz="0 0 0.12"/>
     <axis xyz="0 0 1"/>
     <limit lower="-3.0" upper="3.0" effort="120" velocity="3.2"/>
+    <dynamics damping="1.8" friction="1.8"/>
   </joint>
   <link name="turret">
     <inertial>
@@ -46,9 +48,10 @@
   <joint name="shoulder" type="revolute">
     <parent link="turret"/>
     <child link="upper_arm"/>
-    <origin xyz="0 0.06 0.14"/>
+    <origin xyz="0 0.06 0.14" rpy="0 0.4 0"/>
     <axis xyz="0 1 0"/>
-    <limit lower="-1.2" upper="2.0" effort="200" velocity="3.2"/>
+    <limit lower="-1.6" upper="1.6" effort="200" velocity="3.2"/>
+    <dynamics damping="3" friction="3"/>
   </joint>
   <link name="upper_arm">
     <inertial>
@@ -66,9 +69,10 @@
   <joint name="elbow" type="revolute">
     <parent link="upper_arm"/>
     <child link="forearm"/>
-    <origin xyz="0 -0.06 0.40"/>
+    <origin xyz="0 -0.06 0.40" rpy="0 1.0 0"/>
     <axis xyz="0 1 0"/>
-    <limit lower="-0.6" upper="2.6" effort="120" velocity="3.2"/>
+    <limit lower="-1.6" upper="1.6" effort="120" velocity="3.2"/>
+    <dynamics damping="1.8" friction="1.8"/>
   </joint>
   <link name="forearm">
     <inertial>
@@ -89,6 +93,7 @@
     <origin xyz="0 0 0.22"/>
     <axis xyz="0 0 1"/>
     <limit lower="-3.0" upper="3.0" effort="30" velocity="3.2"/>
+    <dynamics damping="0.45" friction="0.45"/>
   </joint>
   <link name="wrist">
     <inertial>
@@ -106,9 +111,10 @@
   <joint name="wrist_pitch" type="revolute">
     <parent link="wrist"/>
     <child link="hand"/>
-    <origin xyz="0 0 0.14"/>
+    <origin xyz="0 0 0.14" rpy="0 0.4 0"/>
     <axis xyz="0 1 0"/>
-    <limit lower="-1.2" upper="2.0" effort="30" velocity="3.2"/>
+    <limit lower="-1.6" upper="1.6" effort="30" velocity="3.2"/>
+    <dynamics damping="0.45" friction="0.45"/>
   </joint>
   <link name="hand">
     <inertial>
@@ -129,6 +135,7 @@
     <origin xyz="0 0 0.10"/>
     <axis xyz="0 0 1"/>
     <limit lower="-3.0" upper="3.0" effort="16" velocity="3.2"/>
+    <dynamics damping="0.24" friction="0.24"/>
   </joint>
   <link name="tool">
     <inertial>
