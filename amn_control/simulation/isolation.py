@@ -22,3 +22,8 @@ def local_only_environment() -> dict[str, str]:
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_LOCALHOST_ONLY": "1" if humble else "",
     }
+
+
+def private_namespace() -> str:
+    """Return a namespace that no robot, and no other demo, on this machine uses."""
+    return f"/amn_demo_{os.getpid()}"

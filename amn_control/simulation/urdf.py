@@ -4,6 +4,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 DEMO_ARM = Path(__file__).with_name("arm.urdf")
+GAZEBO_WORLD = DEMO_ARM.with_name("arm_world.sdf")
 
 
 def dynamics_only(urdf: str, joints: list[str]) -> str:

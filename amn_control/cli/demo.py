@@ -1,0 +1,27 @@
+"""`amn demo`: the simulated arm in this process, and the controller node in another."""
+
+import argparse
+import os
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plot", type=Path, default=Path("amn_demo.png"), help="default: %(default)s"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--plot {args.plot} must end in .png, .svg or .pdf")
+    if not os.access(args.plot.parent, os.W_OK):
+        raise ValueError(f"cannot write in {args.plot.parent.resolve()}; choose another --plot")
+
+    from amn_control.ros.plant_demo import run_demo
+    from amn_control.ros.plant_node import PlantLink
+    from amn_control.ros.plant_session import private_controller
+    from amn_control.simulation.arm import Arm
+
+    arm = Arm()
+    with private_controller(arm.parameters()) as (node, alive):
+        run_demo(PlantLink(node, arm, lock_step=True), args.plot, alive)
