@@ -5,13 +5,21 @@ ISOLATE ?=
 # .venv holds its own ROS 2, which must not mix with one that the shell has sourced.
 unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH RMW_IMPLEMENTATION _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo test lint bench
+# Gazebo from conda-forge. Its physics plugin does not load with an older sqlite.
+MAMBA ?= micromamba
+GAZEBO = python=3.11 pip gz-sim=10.1 gz-sim-python gz-transport-python gz-msgs-python \
+	gz-math-python sdformat-python "sqlite>=3.45"
+
+.PHONY: demo test test-gazebo lint bench
 
 demo: .venv/installed
 	$(ISOLATE) .venv/bin/amn demo
 
 test: .venv/installed
 	$(ISOLATE) .venv/bin/python -m pytest
+
+test-gazebo: .gazebo/installed
+	$(ISOLATE) .gazebo/bin/python -m pytest -s test/gazebo
 
 lint: .venv/installed
 	.venv/bin/ruff check .
@@ -30,4 +38,13 @@ bench: .venv/installed
 .venv/installed: setup.cfg setup.py
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --editable ".[dev]"
+	touch $@
+
+.gazebo/conda-meta:
+	$(MAMBA) create --yes --prefix $(CURDIR)/.gazebo --override-channels --channel conda-forge $(GAZEBO)
+
+# The import turns a broken Gazebo into an error here, where pytest would only skip.
+.gazebo/installed: setup.cfg setup.py | .gazebo/conda-meta
+	.gazebo/bin/python -m pip install --editable ".[urdf,ros]" pytest
+	.gazebo/bin/python -c "import gz.sim"
 	touch $@
