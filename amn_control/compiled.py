@@ -19,6 +19,7 @@ from numba.experimental import structref
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_CONFIG: Any = numba.config
 _ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (amn_control[\w.]*) import", re.MULTILINE)
 # Lets sums vectorise. Full fastmath would also remove the NaN checks.
@@ -34,15 +35,15 @@ def _fingerprint(module: str) -> str:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    users_folder = numba.config.CACHE_DIR
+    users_folder = _CONFIG.CACHE_DIR
     cache_home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     folder = Path(users_folder or cache_home, "amn_control", _fingerprint(function.__module__))
-    numba.config.CACHE_DIR = str(folder)  # read once, while decorating
+    _CONFIG.CACHE_DIR = str(folder)  # read once, while decorating
     try:
         jit = numba.njit(cache=True, error_model="numpy", fastmath=_REORDER, **options)
         return jit(function)
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _CONFIG.CACHE_DIR = users_folder
 
 
 def compiled(function: Function) -> Function:
@@ -64,14 +65,11 @@ class Box(structref.StructRefProxy):
     """A tuple of arrays behind one pointer, read as `box.value` in a `compiled` function.
 
     Numba unpacks every array argument on every call, which costs more than a small update.
+    Build it in a `compiled` function of the module that defines the tuple, so that the cache
+    follows that definition.
     """
 
     value: Any
 
 
 structref.define_proxy(Box, _BoxType, ["value"])
-
-
-@compiled
-def box(value: Any) -> Box:
-    return Box(value)

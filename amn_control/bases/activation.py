@@ -12,6 +12,7 @@ from amn_control.bases.kernels.cmac import activate_cmac
 from amn_control.bases.kernels.lattice import activate_lattice, evaluate_axes
 from amn_control.bases.kernels.products import activate_products
 from amn_control.bases.kernels.rbf import activate_rbf
+from amn_control.bases.kernels.rigid_body import activate_rigid_body
 from amn_control.bases.table import Table
 from amn_control.compiled import compiled, kernel
 from amn_control.lowlevel import inlined, unsigned
@@ -20,6 +21,8 @@ LATTICE = 0
 PRODUCTS = 1
 CMAC = 2
 RBF = 3
+RIGID_BODY = 4
+RESERVED = 5
 
 
 @kernel
@@ -36,6 +39,8 @@ def _activate_other(
         count = activate_cmac(ints, floats, x, indices, values)
     elif term.kind == RBF:
         count = activate_rbf(ints, floats, x, indices, values)
+    elif term.kind == RIGID_BODY:
+        count = activate_rigid_body(ints, floats, scratch, x, indices, values)
     if term.first != 0 or gain != 1.0:
         for k in range(count):
             indices[k] += term.first

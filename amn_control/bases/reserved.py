@@ -1,0 +1,16 @@
+"""Weights that no input activates."""
+
+from amn_control.bases.activation import RESERVED
+from amn_control.bases.basis import Basis
+from amn_control.bases.table import Part
+from amn_control.checks import whole
+
+
+class Reserved(Basis):
+    """Functions that are always zero here. Their owner adds their values to a sample itself."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(whole("size", size, 1), 0, ())
+
+    def parts(self) -> list[Part]:
+        return [Part(RESERVED, self.size)]
