@@ -33,6 +33,9 @@ _HOMES = {
     "StochasticApproximation": "rules.online",
     "Ud": "rules.online",
     "Controller": "control.controller",
+    "Model": "control.model",
+    "Reserved": "bases.reserved",
+    "RigidBody": "bases.rigid_body",
 }
 __all__ = sorted(_HOMES)
 

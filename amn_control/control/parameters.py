@@ -132,6 +132,14 @@ _PER_JOINT = (
         "command",
         _NOT_NEGATIVE,
     ),
+    Parameter(
+        "limits.{}.error",
+        float,
+        None,
+        "Extra error at which a stalled joint counts as obstructed: 0.05 rad or 0.01 m if unset.",
+        "rad or m",
+        _POSITIVE,
+    ),
 )
 
 

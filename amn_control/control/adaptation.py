@@ -1,0 +1,203 @@
+"""Decides what each sample may teach, and updates one joint at a time.
+
+A joint's weights have prior variances relative to the mean square of its target, so a hobby
+arm and an industrial one share them. A sample of weight 1 has the noise variance
+`power / precision`, and counts for less while recent predictions are worse than that.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from amn_control.compiled import kernel
+from amn_control.control.network_state import AT_REFERENCE, SAMPLE, SCRATCH, Network
+from amn_control.control.state import (
+    CHANGED,
+    FROZEN,
+    LEARNING,
+    OBSTRUCTED,
+    PROCESS,
+    STILL,
+    SURPRISED,
+    SURVEYING,
+    TWIST,
+    State,
+    clip,
+    note,
+)
+from amn_control.control.trust import appraise_prediction, update_confidence
+from amn_control.control.windows import close_window, gather, restart_windows, shift_windows
+from amn_control.lowlevel import inlined
+from amn_control.rules.memory import RLS
+from amn_control.rules.update import commit, predict_output, prepare, reopen, variance
+
+_YOUNG = 50  # updates before errors mean anything, and before timing is learned
+_OUTLIER = 5.0  # deviations
+_SMALLEST_CHANGE = 0.04  # of the target's RMS: less is left to ordinary learning
+_CHANGE_AFTER = 5  # outliers in a row
+_TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
+
+
+@kernel
+def adapt(state: State, network: Network) -> None:
+    """Learn from the step whose command is in each joint's record."""
+    loop, joints = state.loop[0], len(state.joints)
+    if loop.restarted:
+        restart_windows(state, network)
+    if gather(state, network):
+        if loop.reason == LEARNING and not loop.fixed_delay:
+            _move_delay(state, network)
+        close_window(network)
+        loop.reason, loop.next_joint = _verdict(state, network), 0
+    for _ in range(min(loop.joints_per_step, joints - loop.next_joint)):
+        _update_joint(state, network, loop.next_joint)
+        loop.next_joint += 1
+        network.own[0].sampled |= loop.next_joint == joints
+
+
+@kernel
+def _verdict(state: State, network: Network) -> int:
+    """Whether the sample that was just closed may be learned, or why not."""
+    loop, own, signals, joints = state.loop[0], network.own[0], network.signals, len(state.joints)
+    least = 0.0 if loop.interface == PROCESS else 0.005 if loop.interface == TWIST else 0.001
+    moved = False
+    for j in range(joints):
+        joint = state.joints[j]
+        held = abs(joint.error - joint.anchor_error) > 0.5 * joint.tolerance
+        if joint.blocked or (joint.stalled_for > 1.5 * loop.hop and held):
+            return OBSTRUCTED
+        moved |= abs(signals[j] - network.learned_at[j]) > max(least, 2.0 * joint.jitter)
+    for k in range(3 * joints, len(signals)):
+        deviation = np.sqrt(network.survey[1, k] / max(own.survey_count, 1.0))
+        moved |= abs(signals[k] - network.learned_at[k]) > 0.1 * deviation + 1e-9 * abs(signals[k])
+    # At rest, static friction lets any command in a wide band explain the same state.
+    if not (moved and own.sampled):
+        if not own.sampled:
+            _mark_learned(network)
+        return STILL
+    _mark_learned(network)
+    if not loop.learning:
+        return FROZEN
+    own.survey_count += 1.0
+    for k in range(len(signals)):
+        miss = signals[k] - network.survey[0, k]
+        network.survey[0, k] += miss / own.survey_count
+        network.survey[1, k] += miss * (signals[k] - network.survey[0, k])
+    return SURVEYING if own.survey_length else LEARNING
+
+
+@inlined
+def _mark_learned(network: Network) -> None:
+    for k in range(len(network.signals)):
+        network.learned_at[k] = network.signals[k]
+
+
+@kernel
+def _update_joint(state: State, network: Network, j: int) -> None:
+    loop, own, memory = state.loop[0], network.own[0], network.memory
+    joint, output = state.joints[j], network.outputs[j]
+    indices, values, count = network.indices[SAMPLE], network.values[SAMPLE], own.sample_count
+    channel = output.output
+    if output.unit > 0.0:
+        indices[count], values[count] = output.timing, output.slope / output.unit
+        count += 1
+    network.predicted[channel] = output.target
+    spread = prepare(memory, channel, indices, values, count, network.predicted)
+    error = joint.prediction_error = memory.errors[channel]
+    if not abs(error) + spread < 1e100:
+        joint.prediction_error, joint.confidence, output.trusted = 0.0, 0.0, 0.0
+        return
+    update_confidence(state, network, j, spread)
+    informative = loop.reason in (LEARNING, SURPRISED, FROZEN)
+    if informative:
+        joint.peak = max(joint.peak, abs(output.target))
+        appraise_prediction(state, network, j, error)
+    output.last_target, output.last_error = output.target, error
+    if not (informative and loop.learning):
+        return
+
+    least_squares = memory.settings[0].kind >= RLS
+    output.power += (output.target**2 - output.power) / min(output.updates + 1.0, 1000.0)
+    floor = max(output.power, 1e-200) / output.precision
+    doubt = spread * floor if least_squares else 0.0
+    large = abs(error) > _SMALLEST_CHANGE * np.sqrt(output.power)
+    outlier = large and error**2 > _OUTLIER**2 * (floor + output.noise + doubt)
+    output.surprises = output.surprises + 1 if outlier and output.updates > _YOUNG else 0
+    if output.surprises >= _CHANGE_AFTER:
+        note(state, CHANGED, j)
+        for other in network.outputs:
+            other.changed = True
+    if output.changed:
+        _reopen(network, output, error)
+        spread = prepare(memory, channel, indices, values, count, network.predicted)
+        doubt = spread * floor if least_squares else 0.0
+    elif output.surprises:
+        loop.reason = SURPRISED
+        return
+
+    # The part of the error that the weights' own uncertainty does not account for.
+    expected = floor + output.noise
+    unexplained = error**2 * expected / (expected + doubt)
+    output.noise += (0.2 if unexplained > output.noise else 0.05) * (unexplained - output.noise)
+    weight = floor / (floor + output.noise) if least_squares else 1.0
+    at, of = network.indices[AT_REFERENCE], network.values[AT_REFERENCE]
+    before = predict_output(memory.weights, channel, at, of, own.reference_count)
+    if not commit(memory, channel, indices, values, count, weight):
+        return
+    _absorb(joint, predict_output(memory.weights, channel, at, of, own.reference_count) - before)
+    after = output.target - predict_output(memory.weights, channel, indices, values, count)
+    output.last_error = after
+    output.prior_power += 0.02 * (error**2 - output.prior_power)
+    output.posterior_power += 0.02 * (after**2 - output.posterior_power)
+    output.updates += 1.0
+    if output.updates == _YOUNG and output.timing >= 0 and output.power > 0.0:
+        output.unit = np.sqrt(output.power) / (_TIMING_SPREAD * loop.hop)
+
+
+@inlined
+def _absorb(joint: Any, jump: float) -> None:
+    """The feedback was already making up for what the weights just learned: hide their jump."""
+    joint.forward += jump
+    joint.lagged += jump
+    joint.carry -= joint.share * jump
+    joint.rest_low -= jump
+    joint.rest_mean -= jump
+
+
+@kernel
+def _reopen(network: Network, output: Any, error: float) -> None:
+    """The plant has changed: make the weights that a payload moves uncertain again."""
+    amounts, volatile = network.values[SCRATCH], network.volatile[output.output]
+    size = max(3.0 * abs(error) / np.sqrt(max(output.power, 1e-200)), 0.3)
+    for index in range(len(volatile)):
+        amounts[index] = size * size * volatile[index]
+    reopen(network.memory, output.output, amounts[: len(volatile)])
+    output.changed, output.surprises = False, 0
+
+
+@kernel
+def _move_delay(state: State, network: Network) -> None:
+    """Gauss-Newton on the loop delay.
+
+    command(t - true delay) = command(t - delay) - (true delay - delay) * slope, so the weight
+    that each joint learns for its command's slope is that joint's delay less the common one.
+    """
+    loop, memory = state.loop[0], network.memory
+    indices, values = network.indices[SCRATCH], network.values[SCRATCH]
+    weighted, total = 0.0, 0.0
+    for output in network.outputs:
+        if output.unit > 0.0:
+            indices[0], values[0] = output.timing, 1.0
+            certainty = 1.0 / max(variance(memory, output.output, indices, values, 1), 1e-12)
+            weighted += certainty * memory.weights[output.timing, output.output] / output.unit
+            total += certainty
+    if total == 0.0:
+        return
+    most = 0.02 * loop.hop
+    later = clip(0.1 * weighted / total, -most, most)
+    later = clip(later, -loop.delay, max(loop.longest_delay - loop.delay, 0.0))
+    loop.delay += later
+    shift_windows(network, later)
+    for output in network.outputs:
+        if output.unit > 0.0:
+            memory.weights[output.timing, output.output] -= later * output.unit

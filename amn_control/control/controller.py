@@ -1,0 +1,266 @@
+"""The controller that the node, the simulator and replay all call."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from amn_control.checks import numbers
+from amn_control.compiled import Box
+from amn_control.control.configuration import apply_live, new_state
+from amn_control.control.installation import calibration_of, check_suits, lay_out, private_copy
+from amn_control.control.loop import (
+    COMMAND,
+    LEARN,
+    NO_COMMAND,
+    OBSERVE,
+    STOP,
+    SURVEYED,
+    Parts,
+    boxed,
+    run,
+)
+from amn_control.control.model import Model
+from amn_control.control.network import (
+    FIRST_ORDER,
+    described_body,
+    limits_of,
+    new_model,
+    survey_length,
+)
+from amn_control.control.parameters import Settings, validate, validate_changes
+from amn_control.control.status import Status, Telemetry, status_of
+
+_ROWS = 1024  # that `observe_many` hands over at a time
+
+
+class Prepared(NamedTuple):
+    """A model that is ready for `Controller.install`."""
+
+    model: Model
+    parts: Parts
+    box: Box
+    awaits_pose: bool
+
+
+class Controller:
+    """A PID plus the plant's inverse, learned while it runs. One thread may step it at a time.
+
+    Arrays are in the order of `joints`. A velocity may be None or hold NaN, and is then
+    estimated. A sample that cannot be right is dropped, and the last command is repeated.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.joints = settings, settings["joints"]
+        self.limits = limits_of(settings)
+        self._body = described_body(settings)
+        state = self._state = new_state(settings, self.limits)
+        self._position, self._velocity, self._given_command = state.given
+        fields = ("error", "feedback", "correction", "prediction_error")
+        self.telemetry = Telemetry(*(state.joints[name] for name in fields))
+
+        path = settings["model.path"]
+        if path and Path(path).expanduser().exists():
+            self.install(self.prepare(Model.load(path), f"model file {path}"))
+        else:
+            self.install(self.prepare())
+        # Compile all that the loop and its diagnostics call. This entry skips numba's dispatch.
+        run(self._box, 0, 0.0, 0)
+        self._run = run.get_overload(run.signatures[0])  # type: ignore[attr-defined]
+        self.status()
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any]) -> "Controller":
+        """Build from the node's dotted parameter names. Raises ParameterError or ModelError."""
+        return cls(validate(parameters))
+
+    def set_parameters(self, changes: Mapping[str, Any]) -> None:
+        """Change live parameters: all of them, or none."""
+        settings = validate_changes(self.settings, changes)
+        apply_live(self._state, settings)
+        self.settings = settings
+
+    def step(
+        self,
+        time: float,
+        position: ArrayLike,
+        velocity: ArrayLike | None,
+        reference: ArrayLike,
+        nominal: ArrayLike | None = None,
+        extra: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """Return the command, and learn. `reference` is (3, joints): q, qd and qdd.
+
+        `nominal` is the other controller's command, in the mode `correct`.
+        """
+        _fill(self._state.reference, reference, "reference")
+        return self._act(COMMAND | LEARN, time, position, velocity, nominal, extra)
+
+    def command(
+        self,
+        time: float,
+        position: ArrayLike,
+        velocity: ArrayLike | None,
+        reference: ArrayLike,
+        nominal: ArrayLike | None = None,
+        extra: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """`step` without the learning, which `learn` does once the command is sent."""
+        _fill(self._state.reference, reference, "reference")
+        return self._act(COMMAND, time, position, velocity, nominal, extra)
+
+    def learn(self) -> None:
+        if self._run(self._box, LEARN, 0.0, 0) & SURVEYED:
+            self._finish_survey()
+
+    def observe(
+        self,
+        time: float,
+        position: ArrayLike,
+        velocity: ArrayLike | None,
+        command: ArrayLike,
+        extra: ArrayLike | None = None,
+    ) -> None:
+        """Learn from a state and the command that another controller answered it with."""
+        self._act(OBSERVE | LEARN, time, position, velocity, command, extra)
+
+    def observe_many(
+        self,
+        times: ArrayLike,
+        positions: ArrayLike,
+        velocities: ArrayLike | None,
+        commands: ArrayLike,
+        extras: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """`observe` on each row. Return each row's latest a priori errors, or NaN for none."""
+        times = numbers("times", times).reshape(-1, 1)
+        columns, count = [times], len(self.joints)
+        given = {"positions": positions, "velocities": velocities, "commands": commands}
+        for name, table in (given | {"extras": extras}).items():
+            columns.append(
+                np.empty((len(times), count if name in given else len(self._state.extra)))
+            )
+            _fill(columns[-1], table, name)
+        errors, done = np.empty((len(times), count)), 0
+        while done < len(times):
+            if self._prepared.awaits_pose:  # one at a time, until a pose is usable
+                *signals, extra = (column[done] for column in columns)
+                self.observe(signals[0].item(), *signals[1:], extra)
+                errors[done], done = np.nan, done + 1
+                continue
+            parts, rows = self._prepared.parts, min(_ROWS, len(times) - done)
+            np.concatenate([c[done : done + rows] for c in columns], axis=1, out=parts.rows[:rows])
+            used = self._run(self._box, OBSERVE | LEARN, 0.0, rows)
+            errors[done : done + used], done = parts.errors[:used], done + used
+            self.learn()
+        return errors
+
+    def _act(
+        self, actions: int, time: float, position: Any, velocity: Any, command: Any, extra: Any
+    ) -> np.ndarray:
+        _fill(self._position, position, "position")
+        _fill(self._velocity, velocity, "velocity")
+        if command is not None or self._beside:
+            _fill(self._given_command, command, "the command")
+        if extra is not None:
+            _fill(self._state.extra, extra, "extra")
+        if self._prepared.awaits_pose and (np.abs(self._position) < 1e6).all():
+            self.install(self._prepare_new(self._position))
+        report = self._run(self._box, actions, float(time), 0)
+        if report & NO_COMMAND:
+            raise ValueError(f"there is no pose to hold yet, and the position is {position}")
+        if report & SURVEYED:
+            self._finish_survey()
+        return self._state.out.copy()
+
+    def stop_command(self) -> np.ndarray | None:
+        """What is safe to leave on the plant: support for effort, else the pose or no motion."""
+        if not self._state.loop["accepted"][0]:
+            return None
+        latest = self._state.out.copy()
+        self._run(self._box, STOP, 0.0, 0)
+        stop, self._state.out[:] = self._state.out.copy(), latest
+        return stop
+
+    def take_over(self, command: ArrayLike) -> None:
+        """Go on from this command, which the plant now holds, without a bump."""
+        held = np.empty(len(self.joints))
+        _fill(held, command, "the command")
+        if (np.abs(held) < 1e15).all():
+            self._state.joints["command"] = held
+            self._state.loop["taking_over"], self._state.loop["commanding"] = True, False
+
+    def status(self) -> Status:
+        parts = self._prepared.parts
+        return status_of(self.settings, parts.state, parts.network, self._prepared.model.learner)
+
+    def snapshot(self) -> Model:
+        """A copy of the model as it is now, which any thread may save."""
+        model, network = self._prepared.model, self._prepared.parts.network
+        calibration = calibration_of(network)
+        calibration["peak"][network.outputs["output"]] = self._state.joints["peak"]
+        delay = float(self._state.loop["delay"][0])
+        return replace(model, learner=model.learner.copy(), delay=delay, calibration=calibration)
+
+    def load(self, model: Model) -> None:
+        self.install(self.prepare(model))
+
+    def reset(self) -> None:
+        self.install(self.prepare())
+
+    def prepare(self, model: Model | None = None, name: str = "the model") -> Prepared:
+        """Do the slow part of `load`, or of `reset` without a model. Any thread may call it."""
+        if model is None:
+            seen = self._state.loop["accepted"][0]
+            return self._prepare_new(self._state.joints["position"] if seen else None)
+        check_suits(model, self.settings, name)
+        if not model.learner.weights.any() and not model.learner.support.any():
+            return self.prepare()  # saved before any motion, so its ranges are not yet set
+        return self._lay_out(private_copy(model))
+
+    def install(self, prepared: Prepared) -> None:
+        """Swap the model in. The correction fades from the old one to the new."""
+        self._prepared, self._box, loop = prepared, prepared.box, self._state.loop[0]
+        if not loop["fixed_delay"]:
+            loop["delay"] = min(prepared.model.delay, loop["longest_delay"])
+        loop["blocks"], loop["next_joint"] = 0, len(self.joints)
+        peaks = self._state.joints["peak"]
+        np.maximum(peaks, prepared.parts.network.outputs["peak"], out=peaks)
+        self._beside = bool(loop["beside"])
+
+    def _prepare_new(self, pose: np.ndarray | None) -> Prepared:
+        centres = np.zeros(3 * len(self.joints) + len(self._state.extra))
+        centres[: len(self.joints)] = 0.0 if pose is None else pose
+        prepared = self._lay_out(new_model(self.settings, self._body, centres))
+        prepared.parts.network.own["survey_length"] = survey_length(self.settings)
+        centred = self._body is None and self.settings["command_interface"] not in FIRST_ORDER
+        return prepared._replace(awaits_pose=centred and pose is None)
+
+    def _finish_survey(self) -> None:
+        network = self._prepared.parts.network
+        centres, squares = network.survey
+        units = np.sqrt(squares / network.own["survey_count"][0])
+        # An input that has not moved yet is expected to move by a part of its own size.
+        units = np.where(units > 1e-6 * np.abs(centres) + 1e-30, units, 0.1 * np.abs(centres) + 0.1)
+        self.install(self._lay_out(new_model(self.settings, self._body, centres, units)))
+
+    def _lay_out(self, model: Model) -> Prepared:
+        joints, count = self._state.joints, len(self.joints)
+        network = lay_out(model, self.settings, np.maximum(-joints["low"], joints["high"]))
+        rows = np.zeros((_ROWS, 1 + 3 * count + len(self._state.extra)))
+        parts = Parts(self._state, network, rows, np.zeros((_ROWS, count)))
+        return Prepared(model, parts, boxed(parts), False)
+
+
+def _fill(buffer: np.ndarray, value: Any, name: str) -> None:
+    """Copy a caller's array into the loop's own. None, or an empty array, is all unknown."""
+    if type(value) is not np.ndarray or value.shape != buffer.shape:
+        value = np.empty(0) if value is None else numbers(name, value)
+        if value.size == 0:
+            value = np.nan
+        elif value.shape != buffer.shape:
+            raise ValueError(f"{name} must have shape {buffer.shape}, not {value.shape}")
+    buffer[...] = value

@@ -1,0 +1,114 @@
+"""The sub-networks for joints, whose inputs are in radians or metres and seconds."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement, groupby, pairwise
+
+import numpy as np
+
+from amn_control.bases.products import Factor
+from amn_control.bases.rigid_body import NOMINAL, RigidBody
+from amn_control.control.description import JointLimits
+from amn_control.control.lattices import Span
+from amn_control.control.terms import Product, Terms
+
+RIGID_BODY = "rigid body"
+COUPLING = "coupling"
+# Nested ranges of velocity, each with its spread: friction changes fastest near rest.
+_FRICTION_LEVELS = (("creeping", 0.08, 0.03), ("slow", 0.48, 0.03), ("fast", 3.2, 0.03))
+_CELL = math.pi / 8
+_GROUP = 7  # joints that are coupled without a URDF; longer lists are split
+_DECAY = 0.6  # of the spread, per degree of a product
+
+
+def add_joint_terms(
+    terms: Terms,
+    interface: str,
+    limits: Sequence[JointLimits],
+    body: RigidBody | None,
+    pose: np.ndarray,
+) -> None:
+    count = len(limits)
+    spans = [_position_span(j, limit, _CELL) for j, limit in enumerate(limits)]
+    own: dict[Product, np.ndarray] = {(): np.ones(count)}
+    for j, (name, only) in enumerate(zip(terms.joints, np.eye(count), strict=True)):
+        v, a = count + j, 2 * count + j
+        sign = Factor(v, "tanh", 0.0, 0.05)
+        own |= {(Factor(v),): only, (Factor(a),): 0.3 * only, (sign,): 0.3 * only}
+        for level, top, spread in _FRICTION_LEVELS:
+            speeds = [Span(v, -top, top, 16)]
+            terms.add_lattice(f"{name} friction, {level}", [j], speeds, 3, spread)
+            if interface == "velocity":  # its inverse holds the rate of change of the load
+                terms.add_lattice(f"{name} friction slope, {level}", [j], speeds, 3, 2.0, [a])
+        terms.add_lattice(f"{name} position", [j], [spans[j]], 4, 0.05)
+        if interface == "velocity":
+            terms.add_lattice(f"{name} load slope", [j], [spans[j]], 4, 0.3, [v])
+        else:  # friction grows with the load
+            own |= {(sign, Factor(j, kind)): 0.02 * only for kind in ("sin", "cos")}
+    terms.add_products("drives", own)
+
+    if body is not None and interface != "velocity":
+        terms.add(RIGID_BODY, body, _rigid_body_spreads(body, count))
+        return
+    for group in np.array_split(np.arange(count), -(-count // _GROUP)):
+        members = np.isin(np.arange(count), group)
+        products = _load_rates if interface == "velocity" else _dynamics
+        spreads = products(group.tolist(), count, pose)
+        terms.add_products(COUPLING, {product: spread * members for product, spread in spreads})
+    for pair in pairwise(range(count)):
+        coarse = [_position_span(j, limits[j], 2 * _CELL) for j in pair]
+        terms.add_lattice(" and ".join(terms.joints[j] for j in pair), pair, coarse, 2, 0.005)
+
+
+def _position_span(j: int, limit: JointLimits, cell: float) -> Span:
+    if limit.continuous:
+        return Span(j, -math.pi, math.pi, round(2 * math.pi / cell), periodic=True)
+    low = limit.lower if limit.lower > -math.inf else -2 * math.pi
+    high = limit.upper if limit.upper < math.inf else 2 * math.pi
+    return Span(j, low, high, min(max(round((high - low) / cell), 6), 64))
+
+
+def _waves(group: list[int], pose: np.ndarray, degree: int) -> Iterator[tuple[Product, float]]:
+    """Products of sines and versines about the first pose, and how much each is expected to count.
+
+    A rigid arm's gravity is a sum of such products, of which the short ones matter nearby.
+    """
+    for length in range(degree + 1):
+        for chosen in combinations_with_replacement(group, length):
+            powers = [(j, len(list(run))) for j, run in groupby(chosen)]
+            if all(power <= 2 for _, power in powers):
+                factors = (Factor(j, ("sin", "versine")[n - 1], pose[j]) for j, n in powers)
+                yield tuple(factors), _DECAY**length
+
+
+def _dynamics(group: list[int], count: int, pose: np.ndarray) -> Iterator[tuple[Product, float]]:
+    yield from _waves(group, pose, 4)
+    for wave, spread in _waves(group, pose, 1):
+        yield from (((*wave, Factor(2 * count + j)), 0.1 * spread) for j in group)
+    for j, k in combinations_with_replacement(group, 2):
+        yield (Factor(count + j), Factor(count + k)), 0.05
+
+
+def _load_rates(group: list[int], count: int, pose: np.ndarray) -> Iterator[tuple[Product, float]]:
+    for wave, spread in _waves(group, pose, 2):
+        yield from (((*wave, Factor(count + j)), 0.5 * spread) for j in group)
+    for j in group:
+        yield (Factor(2 * count + j),), 0.1
+        yield from (((Factor(2 * count + j), Factor(count + k)), 0.05) for k in group)
+
+
+def _rigid_body_spreads(body: RigidBody, count: int) -> np.ndarray:
+    """Each link's mass may be off by a third, and the last may hold a tool."""
+    masses = np.array([link["parameters"][0] for link in body.links])
+    whole = masses.sum() or 1.0
+    lengths = [np.linalg.norm(link["origin"]) for link in body.links[1:]]
+    length = 0.25 * sum(lengths) or 0.1
+    doubt = (0.3 * masses + 0.03 * whole + 0.1 * whole * np.array(body.tips))[body.link]
+    lever = np.array([1.0] + [0.5 * length] * 3 + [0.25 * length**2] * 6)[body.parameter]
+    physical = np.where(body.parameter == NOMINAL, 1.0, doubt * lever)
+
+    # The target's unit is unknown, so each joint's spreads are scaled by its typical torque.
+    motion = np.random.default_rng(0).normal(size=(64, body.inputs))
+    typical = np.sqrt(np.mean(body.design(motion).toarray() ** 2, axis=0))
+    spreads = physical * (typical > 1e-9) * (body.joint == np.arange(count)[:, None])
+    return spreads / np.linalg.norm(spreads * typical, axis=1, keepdims=True).clip(1e-12)

@@ -1,0 +1,50 @@
+"""A model laid out for the compiled loop, with the work space that depends on its size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amn_control.bases.table import Table
+from amn_control.control.state import record
+from amn_control.rules.memory import Memory
+
+# What a saved model knows of each output's signal, beside its weights.
+CALIBRATION = ("power", "noise", "precision", "unit", "peak", "updates", "trusted")
+OUTPUT = record(
+    " ".join(CALIBRATION) + " target slope last_target last_error"
+    " target_swing error_swing target_power error_power long_target_power long_error_power"
+    " prior_power posterior_power",
+    "output timing surprises",
+    "changed",
+)
+NETWORK = record(
+    "orthogonality survey_count",
+    "reference_count sample_count rising survey_length",
+    "sampled installed",
+)
+
+
+class Network(NamedTuple):
+    """Joint j learns output `outputs[j].output`. Signals are q, qd, qdd of all joints, extras."""
+
+    table: Table
+    memory: Memory
+    own: np.ndarray  # (1,) NETWORK
+    outputs: np.ndarray  # (joints,) OUTPUT
+    sources: np.ndarray  # the signal behind each input of the basis
+    volatile: np.ndarray  # (outputs, size): the variance that a change of the plant restores
+    signals: np.ndarray
+    inputs: np.ndarray
+    indices: np.ndarray  # (3, size + 1): active at the reference, in the sample, and scratch
+    values: np.ndarray  # (3, size + 1)
+    predicted: np.ndarray  # (outputs,)
+    block: np.ndarray  # (2, joints): the block's mean command and its slope
+    # Two overlapping windows of each function's value, then of what `windows.py` lists.
+    windows: np.ndarray  # (2, size)
+    window_signals: np.ndarray  # (2, 2 * joints + signals + 1)
+    previous: np.ndarray  # (size,): the last sample
+    learned_at: np.ndarray  # the signals of the last sample that was learned
+    survey: np.ndarray  # (2, signals): mean and summed squared deviation
+
+
+AT_REFERENCE, SAMPLE, SCRATCH = range(3)
