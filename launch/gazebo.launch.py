@@ -1,4 +1,4 @@
-"""The demo arm in Gazebo, under the controller and its guard. Needs ros_gz_sim and ros_gz_bridge."""
+"""The demo arm in Gazebo, with the controller and its guard. Needs ros_gz."""
 
 import shlex
 

@@ -39,7 +39,7 @@ def test_the_arm_stands_until_the_first_command_and_then_is_free(arm):
 
 @pytest.fixture(scope="module")
 def best_pid(tmp_path_factory):
-    """Return the least error of a sweep that reaches past stability, and the scales that gave it."""
+    """Return the least error, and its scales, of a sweep that reaches past stability."""
     results = []
     for p, i, d in itertools.product([1, 2, 4, 8, 16], [1, 2, 4], [1, 1.5]):
         scales = (p, p * i, d)
