@@ -20,6 +20,7 @@ _HOMES = {
     "SplineAxis": "bases.lattice",
     "Sum": "bases.sums",
     "Term": "bases.sums",
+    "construct": "learning.construction",
     "FuzzyRule": "learning.fuzzy_rules",
     "apply_rules": "learning.fuzzy_rules",
     "rules_of": "learning.fuzzy_rules",
