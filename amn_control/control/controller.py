@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from amn_control.bases.rigid_body import RigidBody
 from amn_control.checks import numbers
 from amn_control.compiled import Box
 from amn_control.control.configuration import apply_live, new_state
@@ -53,10 +54,11 @@ class Controller:
     estimated. A sample that cannot be right is dropped, and the last command is repeated.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, body: RigidBody | None = None) -> None:
+        """`body` replaces the rigid-body term that `robot_description` would give."""
         self.settings, self.joints = settings, settings["joints"]
         self.limits = limits_of(settings)
-        self._body = described_body(settings)
+        self._body = body or described_body(settings)
         state = self._state = new_state(settings, self.limits)
         self._position, self._velocity, self._given_command = state.given
         fields = ("error", "feedback", "correction", "prediction_error")

@@ -57,11 +57,22 @@ def pinocchio_model(urdf: str, joints: Sequence[str]) -> Any:
 
     joint_limits(urdf, joints)
     try:
-        whole = pinocchio.buildModelFromXML(urdf.strip())
+        return pinocchio.buildModelFromXML(dynamics_only(urdf, joints))
     except ValueError as error:
         raise ParameterError(f"robot_description is not a valid URDF: {error}") from error
-    locked = [index for index, name in enumerate(whole.names) if index and name not in joints]
-    return pinocchio.buildReducedModel(whole, locked, pinocchio.neutral(whole))
+
+
+def dynamics_only(urdf: str, joints: Sequence[str]) -> str:
+    """Drop meshes and plugins, and fix every joint but those named."""
+    robot = ET.fromstring(urdf.strip())
+    robot[:] = [child for child in robot if child.tag in ("link", "joint")]
+    for link in robot.findall("link"):
+        link[:] = link.findall("inertial")
+    for joint in robot.findall("joint"):
+        if joint.get("name") not in joints:
+            joint.set("type", "fixed")
+            joint[:] = [child for child in joint if child.tag != "mimic"]
+    return ET.tostring(robot, encoding="unicode")
 
 
 def _limits(joint: ET.Element) -> JointLimits:
