@@ -8,7 +8,7 @@ from numba import extending
 from numba.core import cgutils, types
 from numba.extending import models, register_model
 
-from amn_control.compiled import Function, kernel
+from amn_control.compiled import Function, compiled, kernel
 
 LANES = 8
 # Indexing with an unsigned number skips numba's test for a negative index.
@@ -24,6 +24,21 @@ def inlined(function: Function) -> Function:
     """A `kernel` that merges into its caller, since passing many arrays costs more than it does."""
     dispatcher: Any = kernel(function)
     dispatcher.targetoptions["forceinline"] = True
+    return dispatcher
+
+
+def spliced(function: Function) -> Function:
+    """A `kernel` whose source merges into its caller's. Every level of calls compiles all that is
+    below it again, so this suits a thin function on top of much code."""
+    dispatcher: Any = kernel(function)
+    dispatcher.targetoptions["inline"] = "always"
+    return dispatcher
+
+
+def entry(function: Function) -> Function:
+    """A `kernel` that Python can call."""
+    dispatcher: Any = compiled(function)
+    dispatcher.targetoptions["_nrt"] = False
     return dispatcher
 
 

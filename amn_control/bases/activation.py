@@ -52,7 +52,7 @@ def _activate_other(
 def activate_inline(table: Table, x: np.ndarray, indices: np.ndarray, values: np.ndarray) -> int:
     """`activate` without the call, for tight loops over small networks."""
     evaluate_axes(table, x)
-    count = 0
+    count: Any = np.int64(0)  # a literal 0 would compile the callees twice
     for row in range(len(table.terms)):
         term = table.terms[row]
         gain = 1.0

@@ -93,7 +93,7 @@ class Learner:
         else:
             if type(y) is not _ARRAY or y.dtype is not _FLOAT or y.ndim != 1:
                 y = vector("y", y, self.outputs)
-            if not isnan(loops.learn_vector(loops.address, x, y)):
+            if loops.learn_vector(loops.address, x, y):
                 return loops.predicted.copy()
         x, y = sample("x", x, self.basis.inputs), sample("y", y, self.outputs)
         raise ValueError(self._refusal(x))

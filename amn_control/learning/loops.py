@@ -1,8 +1,4 @@
-"""The compiled entry points behind Learner.
-
-Each takes the address of the learner's boxed `Parts`, and leaves the work to a kernel, which counts
-no references.
-"""
+"""The compiled entry points behind Learner. Each takes the address of its boxed `Parts`."""
 
 import weakref
 from typing import Any, NamedTuple
@@ -14,7 +10,7 @@ from amn_control.bases.activation import activate, activate_inline
 from amn_control.bases.basis import Basis
 from amn_control.bases.table import Table
 from amn_control.compiled import Box, compiled, kernel
-from amn_control.lowlevel import Address, address_of, contents, inlined
+from amn_control.lowlevel import Address, address_of, contents, entry, inlined, spliced
 from amn_control.rules.gradient import squared_norm
 from amn_control.rules.least_squares import find_gain
 from amn_control.rules.memory import RLS, Memory
@@ -31,21 +27,21 @@ class Parts(NamedTuple):
     predicted: np.ndarray
 
 
-@inlined
+@spliced
 def _evaluate(parts: Parts, x: np.ndarray, out: np.ndarray) -> int:
     count = activate_inline(parts.table, x, parts.indices, parts.values)
     predict(parts.memory.weights, parts.indices, parts.values, count, out)
     return count
 
 
-@inlined
+@spliced
 def _learn(parts: Parts, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> bool:
     """Predict, then learn the sample whole or not at all."""
     memory, indices, values = parts.memory, parts.indices, parts.values
     count = _evaluate(parts, x, out)
     if len(memory.errors) == 1 and memory.settings[0].kind < RLS:  # lets the loops fold away
         memory.errors[0] = y[0] - out[0]
-        return commit_inline(memory, 0, indices, values, count, 1.0)
+        return commit_inline(memory, np.int64(0), indices, values, count, 1.0)
     return _learn_channels(memory, indices, values, count, y, out)
 
 
@@ -84,18 +80,25 @@ def _take(given: np.ndarray, copy: np.ndarray) -> bool:
     return True
 
 
-@kernel
-def _learn_one(address: int, x: np.ndarray, y: np.ndarray | None, number: float) -> float:
+@entry
+def learn_number(address: int, x: np.ndarray, y: float) -> float:
+    """The prediction before the update, or NaN if nothing was learned."""
     parts = contents(address)
-    parts.y[0] = number
-    if y is not None and not _take(y, parts.y):
-        return np.nan
+    parts.y[0] = y
     learned = _take(x, parts.x) and _learn(parts, parts.x, parts.y, parts.predicted)
     return parts.predicted[0] if learned else np.nan
 
 
-@kernel
-def _predict_one(address: int, x: np.ndarray) -> float:
+@entry
+def learn_vector(address: int, x: np.ndarray, y: np.ndarray) -> bool:
+    parts = contents(address)
+    fits = _take(x, parts.x) and _take(y, parts.y)
+    return fits and _learn(parts, parts.x, parts.y, parts.predicted)
+
+
+@entry
+def predict_one(address: int, x: np.ndarray) -> float:
+    """The first output, or NaN for a bad x."""
     parts = contents(address)
     if not _take(x, parts.x):
         return np.nan
@@ -103,8 +106,9 @@ def _predict_one(address: int, x: np.ndarray) -> float:
     return parts.predicted[0]
 
 
-@kernel
-def _learn_rows(address: int, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> int:
+@entry
+def learn_rows(address: int, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> int:
+    """How many rows were learned before one was refused."""
     parts = contents(address)
     for row in range(len(X)):
         if not _learn(parts, X[row], Y[row], out[row]):
@@ -112,53 +116,20 @@ def _learn_rows(address: int, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> 
     return len(X)
 
 
-@kernel
-def _predict_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
+@entry
+def predict_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
     parts = contents(address)
     for row in range(len(X)):
         _evaluate(parts, X[row], out[row])
 
 
-@kernel
-def _variance_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
+@entry
+def variance_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
     table, memory, indices, values = contents(address)[:4]
     for row in range(len(X)):
         count = activate(table, X[row], indices, values)
         for channel in range(len(memory.prior)):
             out[row, channel] = variance(memory, channel, indices, values, count)
-
-
-@compiled
-def learn_number(address: int, x: np.ndarray, y: float) -> float:
-    """The first output's prediction before the update, or NaN if nothing was learned."""
-    return _learn_one(address, x, None, y)
-
-
-@compiled
-def learn_vector(address: int, x: np.ndarray, y: np.ndarray) -> float:
-    return _learn_one(address, x, y, 0.0)
-
-
-@compiled
-def predict_one(address: int, x: np.ndarray) -> float:
-    """The first output, or NaN for a bad x."""
-    return _predict_one(address, x)
-
-
-@compiled
-def learn_rows(address: int, X: np.ndarray, Y: np.ndarray, out: np.ndarray) -> int:
-    """How many rows were learned before one was refused."""
-    return _learn_rows(address, X, Y, out)
-
-
-@compiled
-def predict_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
-    _predict_rows(address, X, out)
-
-
-@compiled
-def variance_rows(address: int, X: np.ndarray, out: np.ndarray) -> None:
-    _variance_rows(address, X, out)
 
 
 @compiled
@@ -201,9 +172,9 @@ class Loops:
         def compile_and_call(_: int, *arguments: Any) -> Any:
             if not loops.address:
                 loops._pack()
-            entry = function.compile((Address(numba.typeof(loops._box)), *types))
-            setattr(loops, function.__name__, entry)
-            return entry(loops.address, *arguments)
+            direct = function.compile((Address(numba.typeof(loops._box)), *types))
+            setattr(loops, function.__name__, direct)
+            return direct(loops.address, *arguments)
 
         return compile_and_call
 
