@@ -9,6 +9,7 @@ _HOMES = {
     "BSpline": "bases.lattice",
     "Cmac": "bases.cmac",
     "Constant": "bases.lattice",
+    "CustomBasis": "bases.custom",
     "Factor": "bases.products",
     "FuzzyVariable": "bases.fuzzy",
     "NeuroFuzzy": "bases.fuzzy",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from amn_control.bases.kernels.cmac import activate_cmac
+from amn_control.bases.kernels.custom import activate_custom
 from amn_control.bases.kernels.lattice import activate_lattice, evaluate_axes
 from amn_control.bases.kernels.products import activate_products
 from amn_control.bases.kernels.rbf import activate_rbf
@@ -17,6 +18,7 @@ from amn_control.bases.table import Table
 from amn_control.compiled import compiled, kernel
 from amn_control.lowlevel import inlined, unsigned
 
+CUSTOM = 255
 LATTICE = 0
 PRODUCTS = 1
 CMAC = 2
@@ -35,6 +37,8 @@ def _activate_other(
     count = 0
     if term.kind == PRODUCTS:
         count = activate_products(ints, floats, scratch, x, indices, values)
+    elif term.kind == CUSTOM:
+        count = activate_custom(ints, floats, scratch, x, indices, values)
     elif term.kind == CMAC:
         count = activate_cmac(ints, floats, x, indices, values)
     elif term.kind == RBF:

@@ -37,6 +37,11 @@ class Basis(Described):
         """The terms that the kernel evaluates, in the order of their weights."""
         raise NotImplementedError
 
+    def arguments(self) -> dict[str, Any]:
+        """A constructor's `inputs` lists the columns."""
+        arguments = super().arguments()
+        return arguments | {"inputs": self.columns} if "inputs" in arguments else arguments
+
     @cached_property
     def table(self) -> Table:
         return flatten(self.parts())

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from itertools import count, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,9 +51,6 @@ class Cmac(Basis):
         size = min(full, self.memory or full) // overlays * overlays
         self.hashed = size < full
         super().__init__(size, overlays, choose_columns(inputs, axes))
-
-    def arguments(self) -> dict[str, Any]:
-        return super().arguments() | {"inputs": self.columns}
 
     def parts(self) -> list[Part]:
         overlays, axes = self.generalisation, len(self.ranges)

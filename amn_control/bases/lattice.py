@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -90,9 +89,6 @@ class Lattice(Basis):
         active = math.prod(axis.active for axis in self.axes)
         super().__init__(math.prod(self.shape), active, choose_columns(inputs, len(self.axes)))
 
-    def arguments(self) -> dict[str, Any]:
-        return {"axes": self.axes, "inputs": self.columns}
-
     def parts(self) -> list[Part]:
         pairs = zip(self.axes, self.columns, strict=True)
         return [Part(LATTICE, self.size, axes=tuple(axis.code(column) for axis, column in pairs))]
@@ -124,15 +120,9 @@ class BSpline(Lattice):
         self.periodic = tuple(axis.periodic for axis in axes)
         self.outside = tuple(axis.outside for axis in axes)
 
-    def arguments(self) -> dict[str, Any]:
-        return Basis.arguments(self) | {"inputs": self.columns}
-
 
 class Constant(Lattice):
     """The single function 1."""
 
     def __init__(self) -> None:
         super().__init__(())
-
-    def arguments(self) -> dict[str, Any]:
-        return {}

@@ -78,9 +78,6 @@ class Rbf(Basis):
         centres, _ = kmeans(rows / scales, guess / scales, thresh=1e-4)
         return cls(centres * scales, **options)
 
-    def arguments(self) -> dict[str, Any]:
-        return super().arguments() | {"inputs": self.columns}
-
     def parts(self) -> list[Part]:
         ints = [len(self.columns), self.size, FUNCTIONS.index(self.function), int(self.normalise)]
         by_input = np.vstack([self.scales, self.centres / self.scales]).T

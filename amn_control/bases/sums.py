@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,9 @@ class Sum(Basis):
         super().__init__(ends[-1], sum(term.max_active for term in self.terms), columns)
         needed = max(term.inputs for term in self.terms)
         self.inputs = needed if inputs is None else whole("inputs", inputs, needed)
+
+    def arguments(self) -> dict[str, Any]:
+        return {"terms": self.terms, "inputs": self.inputs}
 
     def parts(self) -> list[Part]:
         return [part for term in self.terms for part in term.parts()]

@@ -24,6 +24,7 @@ from amn_control.rules.state import (
 
 # The compiled entry points check lengths and values, but not types.
 _ARRAY, _FLOAT = np.ndarray, np.dtype(float)
+_NOT_FINITE = "the basis values, the weights or the error are not finite or too large"
 
 
 class Health(NamedTuple):
@@ -113,7 +114,8 @@ class Learner:
         Y = samples("Y", Y, self.outputs, len(X))
         out = np.empty(Y.shape)
         if (learned := self._loops.learn_rows(self._loops.address, X, Y, out)) < len(X):
-            raise ValueError(f"row {learned}: {self._refusal(X[learned])}")
+            cause = self._refusal(X[learned])
+            raise ValueError(f"row {learned}: {cause}; only the rows before it were learned")
         return self._squeezed(out)
 
     def _refusal(self, x: np.ndarray) -> str:
@@ -121,12 +123,14 @@ class Learner:
         norm = (self.memory.prior[:, indices] @ values**2).max()
         if isinstance(self.rule, Lms) and self.rule.rate * norm >= 2:
             return f"the LMS rate {self.rule.rate:g} is unstable: it must be below {2 / norm:.4g}"
-        return "the sample overflows"
+        return _NOT_FINITE
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         X = samples("X", X, self.basis.inputs)
         out = np.empty((len(X), self.outputs))
         self._loops.predict_rows(self._loops.address, X, out)
+        if np.isnan(out).any():
+            raise ValueError(f"row {np.argwhere(np.isnan(out))[0, 0]}: {_NOT_FINITE}")
         return self._squeezed(out)
 
     def variance(self, X: ArrayLike) -> np.ndarray:

@@ -11,7 +11,7 @@ from amn_control.bases.basis import Basis
 from amn_control.bases.table import Table
 from amn_control.compiled import Box, compiled, kernel
 from amn_control.lowlevel import Address, address_of, contents, entry, inlined, spliced
-from amn_control.rules.gradient import squared_norm
+from amn_control.rules.gradient import sizes
 from amn_control.rules.least_squares import find_gain
 from amn_control.rules.memory import RLS, Memory
 from amn_control.rules.update import admissible, commit_inline, health, predict, reopen, variance
@@ -57,7 +57,7 @@ def _learn_channels(
     for output in range(len(memory.errors)):
         memory.errors[output] = y[output] - out[output]
     for channel in range(1, len(memory.prior)):
-        norm = squared_norm(memory.prior, channel, indices, values, count)
+        norm, _ = sizes(memory.prior, channel, indices, values, count)
         if not admissible(memory, channel, norm, 1.0):
             return False
     for channel in range(len(memory.prior)):

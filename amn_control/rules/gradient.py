@@ -12,13 +12,27 @@ _REFUSE, _LIMIT = range(2)
 
 
 @inlined
-def squared_norm(
+def sizes(
     prior: np.ndarray, channel: int, indices: np.ndarray, values: np.ndarray, count: int
-) -> float:
-    norm = 0.0
+) -> tuple[float, float]:
+    """The norm phi' diag(prior) phi, and the summed magnitude of the values that can learn."""
+    norm = mass = 0.0
     for k in range(count):
-        norm += prior[unsigned(channel), unsigned(indices[k])] * values[k] * values[k]
-    return norm
+        scale = prior[unsigned(channel), unsigned(indices[k])]
+        norm += scale * values[k] * values[k]
+        mass += abs(values[k]) if scale > 0.0 else 0.0
+    return norm, mass
+
+
+@inlined
+def step_size(settings: Any, norm: float, mass: float, weight: float) -> float:
+    """What multiplies error * phi."""
+    rate = settings.rate * min(weight, 1.0)
+    if settings.kind == LMS:
+        return 1.0 / norm if rate * norm >= 2.0 and settings.unstable == _LIMIT else rate
+    if mass < settings.faint:
+        rate *= (mass / settings.faint) ** 2
+    return rate / max(norm, 1e-150)
 
 
 @inlined
@@ -35,23 +49,11 @@ def refuses(settings: Any, norm: float, weight: float) -> bool:
 
 @inlined
 def descend(
-    memory: Memory,
-    channel: int,
-    indices: np.ndarray,
-    values: np.ndarray,
-    count: int,
-    weight: float,
-    norm: float,
+    memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, rate: float
 ) -> None:
-    """Step along phi, whose `squared_norm` is `norm`, by `memory.errors`."""
+    """Step along phi by `memory.errors` times the `step_size`."""
     settings, weights = memory.settings[0], memory.weights
     prior, support = memory.prior, memory.support
-    rate = settings.rate * min(weight, 1.0)
-    if settings.kind != LMS:
-        rate /= max(norm, settings.min_norm)
-    elif rate * norm >= 2.0 and settings.unstable == _LIMIT:
-        rate = 1.0 / norm
-
     first, end = outputs_of(memory, channel)
     row = unsigned(channel)
     for output in range(first, end):

@@ -21,7 +21,7 @@ SETTINGS = np.dtype(
         (name, np.int64)
         for name in ("kind", "initialise", "unstable", "replay", "capacity", "budget")
     ]
-    + [(name, np.float64) for name in ("rate", "dead_zone", "min_norm", "half_life", "forgetting")]
+    + [(name, np.float64) for name in ("rate", "dead_zone", "faint", "half_life", "forgetting")]
 )
 _COVARIANCE_STATE = np.dtype(
     [(name, np.int64) for name in ("visited", "bank", "waiting", "applied")]
@@ -52,7 +52,7 @@ class Replay(NamedTuple):
 
     state: np.ndarray  # (channels,) records
     spans: np.ndarray  # (channels, capacity, 2): start in the pool, and count
-    targets: np.ndarray  # (channels, capacity, its outputs + 1): last, weight over |phi|^2
+    targets: np.ndarray  # (channels, capacity, its outputs + 1): last, the step per error
     indices: np.ndarray  # (channels, pool)
     values: np.ndarray  # (channels, pool)
 
@@ -109,7 +109,7 @@ def allocate(settings: np.ndarray, prior: np.ndarray, outputs: int, max_active: 
         np.zeros(channels, _REPLAY_STATE),
         np.zeros((channels, capacity, 2), np.int64),
         np.zeros((channels, capacity, width)),
-        np.zeros((channels, pool), np.int64),
+        np.zeros((channels, pool), np.uint32),
         np.zeros((channels, pool)),
     )
     weights, support = np.zeros((size, outputs)), np.zeros((channels, size))

@@ -60,8 +60,10 @@ class Lms(_GradientRule):
 
 
 class Nlms(_GradientRule):
-    """w += rate * error * phi / max(|phi|^2, min_norm), with 0 < rate < 2.
+    """w += rate * error * phi / |phi|^2, with 0 < rate < 2.
 
+    Where the values' magnitudes sum to less than `faint`, as far from every Gaussian, the step
+    shrinks by the square of that ratio. It would otherwise grow without bound.
     Each update also relearns `replay` samples drawn from the latest `capacity`.
     `dead_zone` and `initialise` are as for Lms.
     """
@@ -75,13 +77,13 @@ class Nlms(_GradientRule):
         initialise: bool = False,
         replay: int = 0,
         capacity: int = 2000,
-        min_norm: float = 1e-12,
+        faint: float = 0.1,
     ) -> None:
         super().__init__(dead_zone, initialise)
         self.rate = positive("rate", rate, below=2)
         self.replay = whole("replay", replay, 0, 10_000)
         self.capacity = whole("capacity", capacity, 1)
-        self.min_norm = positive("min_norm", min_norm)
+        self.faint = positive("faint", faint, or_zero=True)
 
     def _fields(self) -> dict[str, Any]:
         return super()._fields() | {"capacity": self.capacity if self.replay else 0}
@@ -101,12 +103,12 @@ class StochasticApproximation(_GradientRule):
         half_life: float = 10.0,
         dead_zone: float = 0.0,
         initialise: bool = False,
-        min_norm: float = 1e-12,
+        faint: float = 0.1,
     ) -> None:
         super().__init__(dead_zone, initialise)
         self.rate = positive("rate", rate, below=2)
         self.half_life = positive("half_life", half_life)
-        self.min_norm = positive("min_norm", min_norm)
+        self.faint = positive("faint", faint, or_zero=True)
 
 
 class Rls(Rule):

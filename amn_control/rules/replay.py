@@ -5,16 +5,15 @@ import numpy as np
 from amn_control.bases.kernels.cmac import scramble
 from amn_control.compiled import kernel
 from amn_control.lowlevel import unsigned
-from amn_control.rules.gradient import beyond_dead_zone, squared_norm
+from amn_control.rules.gradient import beyond_dead_zone
 from amn_control.rules.memory import Memory, outputs_of
 
 
 @kernel
 def remember(
-    memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, weight: float
+    memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int, rate: float
 ) -> None:
     """Store the sample whose errors were just measured, dropping the oldest to make room."""
-    norm = squared_norm(memory.prior, channel, indices, values, count)
     replay, prior = memory.replay, memory.prior[channel]
     state, spans = replay.state[channel], replay.spans[channel]
     capacity, pool = len(spans), replay.values.shape[1]
@@ -35,7 +34,7 @@ def remember(
     for output in range(first, end):
         known = _dot(memory.weights[:, output], kept_indices, kept_values, kept)
         targets[output - first] = memory.errors[output] + known
-    targets[-1] = min(weight, 1.0) / max(norm, memory.settings[0].min_norm)
+    targets[-1] = rate
     spans[place, 0], spans[place, 1] = state.head, kept
     state.head += kept
     state.stored += 1
@@ -59,7 +58,7 @@ def rehearse(memory: Memory, channel: int) -> None:
         for output in range(first, end):
             weights = memory.weights[:, output]
             error = targets[output - first] - _dot(weights, indices, values, count)
-            step = settings.rate * targets[-1] * beyond_dead_zone(error, settings.dead_zone)
+            step = targets[-1] * beyond_dead_zone(error, settings.dead_zone)
             for k in range(count):
                 index = unsigned(indices[k])
                 weights[index] += step * prior[index] * values[k]

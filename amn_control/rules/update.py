@@ -8,7 +8,7 @@ import numpy as np
 
 from amn_control.compiled import kernel
 from amn_control.lowlevel import inlined, unsigned
-from amn_control.rules.gradient import descend, refuses, squared_norm, variance_from_support
+from amn_control.rules.gradient import descend, refuses, sizes, step_size, variance_from_support
 from amn_control.rules.least_squares import add_variances, correct, find_gain
 from amn_control.rules.memory import RLS, Memory, outputs_of
 from amn_control.rules.replay import rehearse, remember
@@ -87,7 +87,7 @@ def prepare(
 
 @inlined
 def admissible(memory: Memory, channel: int, norm: float, weight: float) -> bool:
-    """Whether a sample with this `squared_norm` and the errors in memory is safe to learn."""
+    """Whether a sample with this norm and the errors in memory is safe to learn."""
     safe = (weight >= 0.0) & (norm * weight < _LARGEST)
     first, end = outputs_of(memory, channel)
     while first < end:
@@ -102,7 +102,7 @@ def commit_inline(
 ) -> bool:
     """`commit` without the call. Gradient rules need only `memory.errors`, not `prepare`."""
     settings = memory.settings[0]
-    norm = squared_norm(memory.prior, channel, indices, values, count)
+    norm, mass = sizes(memory.prior, channel, indices, values, count)
     if not admissible(memory, channel, norm, weight):
         return False
     if weight == 0.0:
@@ -110,9 +110,10 @@ def commit_inline(
     if settings.kind >= RLS:
         correct(memory, channel, indices, values, count, weight)
     else:
+        rate = step_size(settings, norm, mass, weight)
         if settings.replay > 0:
-            remember(memory, channel, indices, values, count, weight)
-        descend(memory, channel, indices, values, count, weight, norm)
+            remember(memory, channel, indices, values, count, rate)
+        descend(memory, channel, indices, values, count, rate)
         if settings.replay > 0:
             rehearse(memory, channel)
     for k in range(count):
