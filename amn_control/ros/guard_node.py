@@ -1,0 +1,130 @@
+"""`amn_guard`: brings the plant to rest when the controller dies or freezes.
+
+It has no settings of its own: the controller sends them, so the two cannot disagree.
+"""
+
+import gc
+import json
+import sys
+import time
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from std_msgs.msg import Float64MultiArray, String
+
+from amn_control.control.parameters import Settings, schema
+from amn_control.ros import diagnostics
+from amn_control.ros.guard_link import COMMAND, HEARTBEAT, SETTINGS
+from amn_control.ros.loop import LATCHED
+from amn_control.ros.problems import Problems
+from amn_control.ros.process import (
+    HOUSEKEEPING_PERIOD,
+    LoopNode,
+    catch_signals,
+    start_ros,
+    stop_ros,
+)
+from amn_control.ros.watch import Watch, can_hold, feedback_only
+
+# After a signal: how long the controller has to stop, and the plant to come to rest.
+# Launch sends SIGTERM 5 s after SIGINT.
+CONTROLLER_GRACE, LONGEST_STAY = 1.5, 4.0
+
+
+class GuardNode(LoopNode):
+    def __init__(self) -> None:
+        super().__init__("amn_guard")
+        self.watch: Watch | None = None
+        self._successor: Watch | None = None
+        self._controller = self.declare_parameter("controller", "amn_controller").value
+        self._problems = Problems(self.get_logger())
+        self._diagnostics = diagnostics.Diagnostics(self)
+        self._announcer = self.create_publisher(
+            Float64MultiArray, self._controller + COMMAND, LATCHED
+        )
+        self._announcer.publish(Float64MultiArray())
+        self.create_subscription(String, self._controller + SETTINGS, self._on_settings, LATCHED)
+        self.every(HOUSEKEEPING_PERIOD, self._renew)
+        self.every(diagnostics.PERIOD, self._report)
+
+    def close(self) -> None:
+        if watch := self.watch:
+            with watch.lock:
+                watch.halt()
+                watch.stop = None
+            watch.flush()
+            watch.close()
+
+    def still_needed(self, elapsed: float) -> bool:
+        """Say whether to stay, this long after a signal."""
+        watch = self.watch
+        if not watch or watch.stop is None or watch.lost:
+            return False
+        if watch.in_charge:
+            return not watch.at_rest and elapsed < LONGEST_STAY
+        return elapsed < CONTROLLER_GRACE
+
+    def _on_settings(self, message: Any) -> None:
+        settings, watch = json.loads(message.data), self.watch
+        self._successor = None
+        if watch and _fixed(watch.settings) == _fixed(settings):
+            with watch.lock:
+                gains = {name: settings[name] for name in settings if name.startswith("gains.")}
+                watch.controller.set_parameters(gains)
+        else:
+            self._successor = Watch(self, settings, feedback_only(settings), self._problems)
+            self._renew()
+
+    def _renew(self) -> None:
+        """Change to new settings, but never let go of a plant that the new controller will take."""
+        old, watch = self.watch, self._successor
+        if not watch or (old and old.in_charge and old.formats.keys() == watch.formats.keys()):
+            return
+        self.close()
+        self._successor, settings = None, watch.settings
+        self.set_parameters([Parameter("use_sim_time", value=settings["use_sim_time"])])
+        watch.attach(self._controller + HEARTBEAT, self._announcer)
+        gc.freeze()
+        watch.start()
+        self.watch = watch
+        self.get_logger().info(f"Guarding {', '.join(watch.formats)}")
+
+    def _report(self) -> None:
+        watch = self.watch
+        if not watch:
+            self._diagnostics.publish("waiting", (), [f"waiting for {self._controller}"])
+            return
+        if watch.loop.failure:
+            raise watch.loop.failure
+        errors = ["the guard is in charge"] if watch.in_charge else []
+        state = "standing by" if watch.stop is None else "watching"
+        values = {"take-overs": watch.takeovers}
+        self._diagnostics.publish(state, errors, self._problems.current(), values)
+
+
+def _fixed(settings: Settings) -> Settings:
+    known = schema(settings["joints"])
+    fixed = {name: value for name, value in settings.items() if not known[name].live}
+    return fixed | {"can hold": can_hold(settings)}
+
+
+def main() -> int:
+    start_ros()
+    node, executor = GuardNode(), SingleThreadedExecutor()
+    executor.add_node(node)
+    signals = catch_signals()
+    try:
+        while not signals:
+            executor.spin_once()
+        asked = time.monotonic()
+        while node.still_needed(time.monotonic() - asked):
+            time.sleep(0.02)
+    finally:
+        node.close()
+        stop_ros(node)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,132 @@
+"""The control thread: it waits on a few subscriptions, with no executor in the way."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
+
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from amn_control.ros.process import UNSERVED, LoopNode
+
+# Hears reliable and best-effort publishers alike.
+STREAM = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
+RELIABLE = QoSProfile(depth=10)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Loop:
+    """Delivers messages in their order of arrival, and calls `tick` about every `period`.
+
+    Callbacks run under `lock`; other threads take it to touch what the callbacks use. While a
+    callback runs, `backlog` counts the messages already waiting behind it on its topic.
+    """
+
+    def __init__(self, node: LoopNode, period: float) -> None:
+        self.lock = threading.RLock()
+        self.backlog = 0
+        self.failure: Exception | None = None
+        self.subscriptions: list[Any] = []
+        self.publishers: list[Any] = []
+        self._node, self._period = node, period
+        self._thread: threading.Thread | None = None
+        self._alarm, self._on_alarm = math.inf, lambda: None
+
+    def subscribe(self, kind: Any, topic: str, callback: Any, qos: QoSProfile = STREAM) -> Any:
+        made = self._node.create_subscription(kind, topic, callback, qos, callback_group=UNSERVED)
+        self.subscriptions.append(made)
+        return made
+
+    def publisher(self, kind: Any, topic: str, qos: QoSProfile = RELIABLE) -> Any:
+        self.publishers.append(
+            self._node.create_publisher(kind, topic, qos, callback_group=UNSERVED)
+        )
+        return self.publishers[-1]
+
+    def set_alarm(self, delay: float, callback: Callable[[], None]) -> None:
+        """From a callback, ask for one more call after a delay. It replaces any earlier alarm."""
+        self._alarm, self._on_alarm = time.monotonic() + delay, callback
+
+    def start(self, owner: Any, stall: float) -> None:
+        """Run `owner.tick()`, and `owner.on_stall()` after being held up for `stall` seconds.
+
+        After an exception, `owner.halt()` is the last thing that runs.
+        """
+        self._thread = threading.Thread(target=self._run, args=(owner, stall), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        thread, self._thread = self._thread, None
+        if thread:
+            thread.join()
+        for subscription in self.subscriptions:
+            self._node.destroy_subscription(subscription)
+        for publisher in self.publishers:
+            self._node.destroy_publisher(publisher)
+
+    def _run(self, owner: Any, stall: float) -> None:
+        try:
+            self._serve(owner, stall)
+        except Exception as error:
+            try:
+                with self.lock:
+                    owner.halt()
+            finally:
+                self.failure = error
+
+    def _serve(self, owner: Any, stall: float) -> None:
+        sources = [(s.handle, s.msg_type, s.callback) for s in self.subscriptions]
+        waiting = rclpy_implementation.WaitSet(
+            len(sources), 0, 0, 0, 0, 0, self._node.context.handle
+        )
+        now = next_tick = time.monotonic()
+        while self._thread:
+            waiting.clear_entities()
+            for source in sources:
+                waiting.add_subscription(source[0])
+            before = now
+            waiting.wait(int(1e9 * max(min(self._period, self._alarm - now), 0.0)))
+            with self.lock:
+                now = time.monotonic()
+                stalled = now - before > stall + self._period
+                if stalled:
+                    owner.on_stall()
+                    now = time.monotonic()
+                batch = []
+                for index, (handle, kind, callback) in enumerate(sources):
+                    if stalled or waiting.is_ready("subscription", index):
+                        messages = []
+                        while taken := handle.take_message(kind, False):
+                            messages.append(taken)
+                        for count, (message, info) in enumerate(messages, 1):
+                            behind = len(messages) - count
+                            batch.append((info["received_timestamp"], callback, message, behind))
+                batch.sort(key=itemgetter(0))
+                for _, callback, message, self.backlog in batch:
+                    callback(message)
+                if now >= self._alarm:
+                    self._alarm = math.inf
+                    self._on_alarm()
+                if now >= next_tick:
+                    next_tick = now + self._period
+                    owner.tick()
+
+
+class Watchdog:
+    """Notices that messages have stopped. Paused simulated time does not count."""
+
+    def __init__(self, node: LoopNode, timeout: float) -> None:
+        self.timeout = timeout
+        self.fed = True  # set this for each message, which is all that a message costs
+        self._node = node
+        self._since = (0.0, 0.0)
+
+    def expired(self) -> bool:
+        """Call this on every tick."""
+        wall, clock = time.monotonic(), self._node.seconds()
+        if self.fed:
+            self.fed, self._since = False, (wall, clock)
+        return min(wall - self._since[0], abs(clock - self._since[1])) > self.timeout

@@ -1,0 +1,43 @@
+"""Another controller's commands."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from amn_control.ros.job import Job
+from amn_control.ros.loop import Watchdog
+from amn_control.ros.wiring import nominal_format
+
+
+class Nominal:
+    """`values` holds the latest usable command, and `live` says whether they keep coming."""
+
+    def __init__(self, job: Job, on_command: Callable[[Any], None] = lambda message: None) -> None:
+        self.topic = job.settings["topics.nominal"]
+        self.format = nominal_format(job.settings)
+        self.values = np.full(len(job.joints), np.nan)
+        self.live = False
+        self.watchdog = Watchdog(job.node, job.settings["timeouts.nominal"])
+        self._job, self._on_command = job, on_command
+        job.loop.subscribe(self.format.kind, self.topic, self._on_message)
+
+    def just_stopped(self) -> bool:
+        """Call this on every tick."""
+        stopped = self.watchdog.expired() and self.live
+        self.live &= not stopped
+        return stopped
+
+    def _on_message(self, message: Any) -> None:
+        values = self.format.read(message)
+        if len(values) == len(self.values) and math.isfinite(sum(values)):
+            self.values[:] = values
+            self.live = self.watchdog.fed = True
+            self._on_command(message)
+        else:
+            self._job.problems.report(
+                "nominal",
+                f"ignoring the command {list(values)!s:.200} on {self.topic}: it needs one finite "
+                f"{self._job.interface} value for each of {self._job.joints}",
+            )

@@ -1,0 +1,114 @@
+"""All that exists between configure and cleanup."""
+
+import gc
+import math
+import time
+from typing import Any
+
+from amn_control.control.controller import Controller
+from amn_control.control.parameters import Settings, validate
+from amn_control.ros.arm_job import ArmJob
+from amn_control.ros.control_job import ControlJob, Counts
+from amn_control.ros.diagnostics import missing_states, wrong_types
+from amn_control.ros.model_store import ModelStore, identity
+from amn_control.ros.problems import Problems
+from amn_control.ros.process import LoopNode
+from amn_control.ros.relay_job import BaseJob, RelayJob
+from amn_control.ros.services import create_services
+from amn_control.ros.setpoint_job import SetpointJob
+from amn_control.ros.wiring import complete, resolved
+
+
+class Session:
+    """Its methods run on the executor's thread."""
+
+    def __init__(self, node: LoopNode, values: dict[str, Any]) -> None:
+        settings = resolved(node, complete(validate(values)))
+        known = identity(settings["model.path"])
+        controller = Controller.from_parameters(values)
+        self.job = job = _job_for(settings)(node, settings, controller, Problems(node.get_logger()))
+        try:
+            job.connect()
+        except Exception:
+            job.close()
+            raise
+        job.guard.share(settings)
+        self._store = ModelStore(job, known)
+        self._services = create_services(job, self._store)
+        self._saved_at = self._reported_at = time.monotonic()
+        self._missed = 0
+        gc.freeze()  # a full collection would take many periods
+        job.start()
+
+    def activate(self) -> None:
+        with self.job.lock:
+            self.job.set_active(True)
+        self.job.node.get_logger().info(f"Active on {self.job.settings['topics.state']}")
+
+    def deactivate(self) -> None:
+        try:
+            with self.job.lock:
+                self.job.set_active(False)
+        finally:
+            self._store.save_if_learned()
+
+    def close(self) -> None:
+        job = self.job
+        try:
+            self.deactivate()
+            job.flush()
+        finally:
+            self._store.close()
+            job.problems.current()  # logs a save that failed
+            job.close()
+            for service in self._services:
+                job.node.destroy_service(service)
+            gc.unfreeze()
+
+    def change(self, changes: dict[str, Any]) -> None:
+        with self.job.lock:
+            self.job.change(changes)
+        self.job.guard.share(self.job.settings)
+
+    def keep_house(self) -> None:
+        job = self.job
+        if job.loop.failure:
+            raise job.loop.failure
+        job.telemetry.find_listeners()
+        if time.monotonic() - self._saved_at > job.settings["model.save_period"]:
+            self._saved_at = time.monotonic()
+            self._store.save_if_learned()
+
+    def report(self) -> tuple[str, list[str], list[str], dict[str, Any]]:
+        """Return the state, errors, warnings and figures for /diagnostics."""
+        job, now = self.job, time.monotonic()
+        with job.lock:
+            status, counts, job.counts = job.controller.status(), job.counts, Counts()
+        elapsed, self._reported_at = now - self._reported_at, now
+        self._missed += counts.missed
+        for warning in status.warnings:
+            job.problems.report(warning, warning)
+        errors = [*missing_states(job), *wrong_types(job)]
+        warnings = [*job.problems.current(), *job.complaints()]
+        if self._store.failure:
+            warnings.append(self._store.failure)
+        values = {
+            "learning": status.learning,
+            **status.figures,
+            "advice": "; ".join(status.advice),
+            "state rate (Hz)": counts.steps / elapsed,
+            "mean step time (us)": 1e6 * counts.busy / counts.steps if counts.steps else math.nan,
+            "longest step time (us)": 1e6 * counts.longest,
+            "missed states": self._missed,
+            "guard": "watching" if job.guard.watching() else "absent",
+        }
+        state = f"{job.settings['mode']}, {status.learning}" if job.active else "inactive"
+        return state, errors, warnings, values
+
+
+def _job_for(settings: Settings) -> type[ControlJob]:
+    if settings["command_interface"] == "twist":
+        return BaseJob
+    if settings["mode"] != "track":
+        return RelayJob
+    return SetpointJob if settings["command_interface"] == "process" else ArmJob

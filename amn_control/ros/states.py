@@ -1,0 +1,66 @@
+"""State messages to samples: a time, and each joint's position and velocity."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from nav_msgs.msg import Odometry
+from std_msgs.msg import Float64
+
+from amn_control.ros.formats import TwistFormat
+from amn_control.ros.waypoints import seconds
+
+ABSURD = 1e12  # no sensor reads this; NaN fails the same comparison
+
+
+class States:
+    """After `read` returns True, the attributes hold a new sample with finite positions."""
+
+    kind: Any
+    replaced = False  # set when earlier samples turn out not to have been the plant's
+
+    def __init__(self, joints: Sequence[str], clock: Callable[[], float]) -> None:
+        self.joints = list(joints)
+        self.time = 0.0
+        self.position = np.full(len(joints), np.nan)
+        self.velocity = np.full(len(joints), np.nan)
+        self._clock = clock
+        self._timed_at = 0.0
+
+    def read(self, message: Any) -> bool:
+        raise NotImplementedError
+
+    def missing(self) -> list[str]:
+        """Return the joints that the next sample still waits for."""
+        return self.joints
+
+    def _set_time(self, stamp: float) -> None:
+        """Without a stamp, go on from the last one by the node's clock."""
+        now = self._clock()
+        self.time, self._timed_at = stamp or self.time + (now - self._timed_at), now
+
+    def _accept(self, stamp: float, position: Sequence[float]) -> bool:
+        if not math.hypot(*position) < ABSURD:
+            return False
+        self.position[:] = position
+        self._set_time(stamp)
+        return True
+
+
+class Measurements(States):
+    kind = Float64
+
+    def read(self, message: Any) -> bool:
+        return self._accept(0.0, (message.data,))
+
+
+class Twists(States):
+    kind = Odometry
+
+    def __init__(self, joints: Sequence[str], clock: Callable[[], float]) -> None:
+        super().__init__(joints, clock)
+        self._format = TwistFormat(joints, stamped=False)
+
+    def read(self, message: Any) -> bool:
+        return self._accept(seconds(message.header.stamp), self._format.read(message.twist))
