@@ -1,0 +1,20 @@
+import pytest
+
+pytest.importorskip("rclpy")
+
+from ros_processes import Rig, make_plant
+
+
+@pytest.fixture
+def rig(tmp_path_factory):
+    """Make a Rig from an interface's name or a plant, and clean up after it."""
+    made = []
+
+    def make(plant="effort", **parameters):
+        plant = make_plant(plant) if isinstance(plant, str) else plant
+        made.append(Rig(plant, tmp_path_factory.mktemp("rig"), **parameters))
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.close()
