@@ -41,7 +41,8 @@ def _learn(parts: Parts, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> bool:
     count = _evaluate(parts, x, out)
     if len(memory.errors) == 1 and memory.settings[0].kind < RLS:  # lets the loops fold away
         memory.errors[0] = y[0] - out[0]
-        return commit_inline(memory, np.int64(0), indices, values, count, 1.0)
+        channel: Any = np.int64(0)  # a literal 0 would compile the rules twice
+        return commit_inline(memory, channel, indices, values, count, 1.0)
     return _learn_channels(memory, indices, values, count, y, out)
 
 

@@ -15,16 +15,14 @@ import numpy as np
 from amn_control.compiled import kernel
 from amn_control.lowlevel import LANES, inlined, unsigned
 from amn_control.rules.memory import UD, Memory, outputs_of
-from amn_control.rules.tiles import add_outer, diagonal_place, multiply
+from amn_control.rules.tiles import add_outer, blocks_for, diagonal_place, multiply
 from amn_control.rules.ud import add_variance, column_start, measure, project
 
 # Lets forgetting go on when a barely active function sits at its prior to within rounding.
 _CEILING = 1.0 + 1e-9
-
-
-@inlined
-def _blocks(rows: int) -> int:
-    return (rows + LANES - 1) // LANES
+# Past this variance * value^2, rounding could make the plain form's P indefinite. So the
+# variance is raised by a little more than the rounding error.
+_CANCELLING, _MARGIN = 1e12, 1.0 + 2e-15
 
 
 @kernel
@@ -36,7 +34,7 @@ def find_gain(
     state, slots = covariance.state[channel], covariance.slots[channel]
     rows = min(state.visited, settings.budget)
     phi, gain = covariance.work[0], covariance.work[1]
-    phi[: _blocks(rows) * LANES] = 0.0
+    phi[: blocks_for(rows) * LANES] = 0.0
     spread = 0.0
     for k in range(count):
         index = unsigned(indices[k])
@@ -50,7 +48,7 @@ def find_gain(
     if settings.kind == UD:
         spread += project(covariance.matrix[channel], covariance.work, rows)
     else:
-        multiply(covariance, channel, _blocks(rows))
+        multiply(covariance, channel, blocks_for(rows))
         for slot in range(rows):
             spread += phi[slot] * gain[slot]
     state.spread = spread
@@ -79,6 +77,11 @@ def _visit(
                 covariance.matrix[channel, place] = prior[index]
                 covariance.work[1, slot] = prior[index] * values[k]
                 covariance.work[2, slot] = values[k]
+        if prior[index] * values[k] * values[k] > _CANCELLING:
+            slot, matrix = slots[index] - 1, covariance.matrix[channel]
+            plain = settings.kind != UD and slot < settings.budget
+            if plain and matrix[diagonal_place(slot)] * values[k] * values[k] > _CANCELLING:
+                matrix[diagonal_place(slot)] *= _MARGIN
     return active
 
 
@@ -94,8 +97,8 @@ def correct(
     if spread < 1e-300:  # nothing is active, or rounding has used up this direction
         return
     # Stale gains would enter the part of a tile that has no functions yet.
-    used = _blocks(min(state.visited, settings.budget)) * LANES
-    gain[used : used + _blocks(count) * LANES] = 0.0
+    used = blocks_for(min(state.visited, settings.budget)) * LANES
+    gain[used : used + blocks_for(count) * LANES] = 0.0
     active = _visit(memory, channel, indices, values, count)
     rows = min(state.visited, settings.budget)
     rowless = count if state.visited > rows else 0
@@ -137,7 +140,7 @@ def correct(
     else:
         for slot in range(rows):
             variances[slot] -= shrink * gain[slot] * gain[slot]
-        add_outer(covariance, channel, _blocks(rows), -shrink)
+        add_outer(covariance, channel, rows, -shrink)
 
 
 @kernel

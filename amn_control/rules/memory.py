@@ -79,16 +79,29 @@ def matrix_length(slots: int) -> int:
     return blocks * (blocks + 1) // 2 * LANES**2
 
 
-def allocate(settings: np.ndarray, prior: np.ndarray, outputs: int, max_active: int) -> Memory:
-    channels, size = prior.shape
+def _lengths(settings: np.ndarray, size: int, max_active: int) -> tuple[int, int, int, int]:
+    """For each channel: functions with a variance, with a row, stored samples, and their pool."""
     budget, capacity = min(int(settings["budget"][0]), size), int(settings["capacity"][0])
-    tracked = size if settings["kind"][0] >= RLS else 0
-    rows = -(-budget // LANES) * LANES
     # A filtered sample is the union of several, so it may have more than max_active functions.
     pool = max(min(capacity * min(size, 2 * max_active), _MAX_POOL), size) if capacity else 0
-    width = outputs // channels + 1
-    per_channel = 2 * (size + tracked + pool) + matrix_length(budget) + capacity * (width + 2)
-    if (needed := 8 * (size * outputs + channels * per_channel)) > _MAX_BYTES:
+    return size if settings["kind"][0] >= RLS else 0, budget, capacity, pool
+
+
+def bytes_needed(
+    settings: np.ndarray, size: int, outputs: int, channels: int, max_active: int
+) -> int:
+    """The most that a Memory's arrays take, once every function is visited, but for scratch."""
+    tracked, budget, capacity, pool = _lengths(settings, size, max_active)
+    floats = 2 * (size + tracked + BATCH * budget) + matrix_length(budget)
+    floats += capacity * (outputs // channels + 3)
+    return 8 * size * outputs + channels * (8 * floats + 12 * pool)
+
+
+def allocate(settings: np.ndarray, prior: np.ndarray, outputs: int, max_active: int) -> Memory:
+    channels, size = prior.shape
+    tracked, budget, capacity, pool = _lengths(settings, size, max_active)
+    rows, width = -(-budget // LANES) * LANES, outputs // channels + 1
+    if (needed := bytes_needed(settings, size, outputs, channels, max_active)) > _MAX_BYTES:
         raise ValueError(
             f"this learner could need {needed / 2**30:.1f} GiB, and the limit is "
             f"{_MAX_BYTES >> 30} GiB: use a smaller basis, budget or replay capacity"

@@ -18,6 +18,11 @@ _TILE = LANES * LANES
 
 
 @inlined
+def blocks_for(rows: int) -> int:
+    return (rows + LANES - 1) // LANES
+
+
+@inlined
 def _tile_row(block: int) -> int:
     return (block * (block + 1) >> 1) * _TILE
 
@@ -105,9 +110,9 @@ def _add_columns(
 
 
 @kernel
-def add_outer(covariance: Covariance, channel: int, blocks: int, scale: float) -> None:
+def add_outer(covariance: Covariance, channel: int, rows: int, scale: float) -> None:
     """P += scale * g g', where g is work[1]."""
-    state = covariance.state[channel]
+    state, blocks = covariance.state[channel], blocks_for(rows)
     # Splitting the scale evenly keeps the diagonal tiles exactly symmetric.
     g, root = covariance.pending[channel, state.bank, state.waiting], splat(np.sqrt(abs(scale)))
     for at in range(0, blocks * LANES, LANES):
@@ -120,9 +125,25 @@ def add_outer(covariance: Covariance, channel: int, blocks: int, scale: float) -
     pending, signs = covariance.pending[channel, other], covariance.signs[channel, other]
     for block in range(state.applied // LANES, end):
         _apply(covariance.matrix[channel], block, pending, signs, covariance.factors)
+        _refresh_variances(covariance, channel, block, rows)
     state.applied = end * LANES
     if state.waiting == BATCH:
         state.bank, state.waiting, state.applied = other, 0, 0
+
+
+@inlined
+def _refresh_variances(covariance: Covariance, channel: int, block: int, rows: int) -> None:
+    """Read a block's variances from P again, so that rounding cannot build up in them."""
+    state, pending = covariance.state[channel], covariance.pending[channel]
+    waiting = splat(0.0)
+    for number in range(state.waiting):
+        g = load(pending[state.bank, number], block * LANES)
+        signed = multiply_add(splat(covariance.signs[channel, state.bank, number]), g, splat(0.0))
+        waiting = multiply_add(signed, g, waiting)
+    store(covariance.factors, 0, waiting)
+    for slot in range(block * LANES, min((block + 1) * LANES, rows)):
+        stored = covariance.matrix[channel, unsigned(diagonal_place(slot))]
+        covariance.variances[channel, unsigned(slot)] = stored + covariance.factors[slot % LANES]
 
 
 @inlined

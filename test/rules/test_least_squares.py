@@ -133,6 +133,18 @@ def test_forgetting_follows_a_change_in_a_lattice_with_a_tight_prior(kind, budge
     assert np.std(learner.predict(X) + y) < 0.1 * y.std()
 
 
+@BOTH
+@pytest.mark.parametrize("unit", [1e4, 1e6, 1e9])
+def test_inputs_in_large_units_keep_the_covariance_positive(kind, unit):
+    random = np.random.default_rng(0)
+    X = random.normal(1, 1, (1000, 12))
+    y = X @ random.normal(size=12)
+    learner = Learner(linear(12), kind())
+    learner.learn_many(unit * X, y + 0.01 * random.normal(size=len(y)))
+    assert np.std(learner.predict(unit * X) - y) < 0.003
+    assert learner.health().smallest > 0
+
+
 def test_ud_holds_on_ill_conditioned_data_where_the_plain_form_degrades():
     x = np.random.default_rng(0).uniform(100, 101, 2000)
     basis, y = Products([[0] * power for power in range(4)]), (x - 100.5) ** 3
