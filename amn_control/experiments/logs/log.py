@@ -43,6 +43,8 @@ class Log:
         self.joints = contents.joints
         self.state_topic, self.command_topic = contents.selection.topic, contents.command_topic
         self.interface, self.rate, self.notes = contents.interface, contents.rate, contents.notes
+        self.sampled_commands = contents.sampled_commands  # they come from controller_state
+        self.command_kind = self._source.topics[self.command_topic].kind if self.command_topic else None
         present = contents.survey.present
         self.target = next((name for name in ("command", "effort") if present(name).any()), None)
         self.outputs = list(compress(self.joints, present(self.target))) if self.target else []
@@ -71,7 +73,7 @@ class Log:
         """
         chunks = self._contents.chunks()
         if derive and self.rate:
-            chunks = completed(chunks, 1 / self.rate, self._contents.sampled_commands)
+            chunks = completed(chunks, 1 / self.rate, self.sampled_commands)
         elif derive:
             sample = self._contents.survey.sample
             if np.isnan(sample.velocity + sample.acceleration).all(axis=0).any():

@@ -28,6 +28,9 @@ class Samples:
     def __getitem__(self, rows: slice | np.ndarray) -> "Samples":
         return Samples(*(array[rows] for array in vars(self).values()))
 
+    def of_joints(self, columns: Sequence[int]) -> "Samples":
+        return Samples(*(a[:, columns] if a.ndim > 1 else a for a in vars(self).values()))
+
     @staticmethod
     def joined(parts: Sequence["Samples"]) -> "Samples":
         return Samples(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))

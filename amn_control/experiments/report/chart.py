@@ -32,7 +32,7 @@ class Chart:
         self._x_span, self._y_span = _span(x, 0.0), _span(self._scaled(y), 0.06)
         self._marks: list[Html] = []
         self._legend: list[Html] = []
-        self._y_label = ""
+        self.y_label = ""
 
     def line(
         self,
@@ -81,7 +81,7 @@ class Chart:
         self._marks.append(tag("g", *cells, transform=scale, shape_rendering="crispEdges"))
         low, high = self._y_span
         margin = (high - low) * 0.06 / 1.12  # cells reach the frame
-        self._y_span, self._y_label = (low + margin, high - margin), y_label
+        self._y_span, self.y_label = (low + margin, high - margin), y_label
         if signed:
             self.key(f"+{top:.2g}", COLOURS[0])
             self.key(f"−{top:.2g}", COLOURS[1])
@@ -104,7 +104,7 @@ class Chart:
             labels.append(tag("text", text, x=_LEFT - 4, y=at + 4, class_="y"))
         labels.append(tag("text", self._x_label, x=_LEFT + width / 2, y=self._height - 6))
         labels.append(
-            tag("text", self._y_label, x=-_TOP - height / 2, y=10, transform="rotate(-90)")
+            tag("text", self.y_label, x=-_TOP - height / 2, y=10, transform="rotate(-90)")
         )
         frame = {"x": _LEFT, "y": _TOP, "width": width, "height": height}
         picture = tag(

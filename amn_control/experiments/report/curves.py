@@ -10,15 +10,15 @@ from amn_control.experiments.report.view import Curve, ModelView, SubNetwork, th
 _MOST_CHARTS = 600
 _SURFACE_CELLS = 24
 _RESPONSES = {
-    "velocity": "Against velocity: friction",
-    "position": "Against position: gravity and springs",
-    "acceleration": "Against acceleration: inertia",
+    "velocity": "friction",
+    "position": "gravity and springs",
+    "acceleration": "inertia",
 }
 
 
-def responses(view: ModelView, evidence: Evidence | None, noise: np.ndarray | None) -> Html:
+def responses(view: ModelView, evidence: Evidence | None) -> Html:
     content = []
-    for quantity, heading in _RESPONSES.items():
+    for quantity, cause in _RESPONSES.items():
         charts = []
         for output, joint in enumerate(view.outputs):
             name = f"{joint}/{quantity}"
@@ -31,23 +31,22 @@ def responses(view: ModelView, evidence: Evidence | None, noise: np.ndarray | No
                 rows = thinned(len(evidence.time), 500)
                 x = evidence.inputs[rows, column]
                 dots = x, np.interp(x, curve.x, curve.y) + evidence.residual[rows, output]
-            charts.append(
-                _curve_chart(joint, name, curve, None if noise is None else noise[output], dots)
-            )
+            charts.append(_curve_chart(view, output, joint, name, view.quantity, curve, dots))
         if charts:
+            heading = f"Against {quantity}" + f": {cause}" * (view.interface == "effort")
             content += [tag("h3", heading), grid(charts)]
     explanation = (
         "Each joint's output as one of its own inputs varies, with the robot otherwise at rest in "
         "a typical pose. The line is dashed where data is scarce."
     )
-    if noise is not None:
+    if view.noise is not None and view.covariance(0):
         explanation += " The band is two standard deviations of the curve's shape."
     if evidence:
         explanation += " Each dot is a sample's error, added to the curve."
     return section("What it learned", explanation, *content) if content else Html()
 
 
-def subnetworks(view: ModelView, noise: np.ndarray | None) -> Html:
+def subnetworks(view: ModelView) -> Html:
     content = []
     for output, name in enumerate(view.outputs):
         sizes = view.contributions[:, output]
@@ -57,10 +56,12 @@ def subnetworks(view: ModelView, noise: np.ndarray | None) -> Html:
             _surface(view, sub, output)
             if len(sub.basis.columns) > 1
             else _curve_chart(
+                view,
+                output,
                 sub.name,
                 view.inputs[sub.basis.columns[0]],
+                "",
                 view.curve(sub, output),
-                None if noise is None else noise[output],
             )
             for sub in drawn[: _MOST_CHARTS // len(view.outputs)]
         ]
@@ -87,13 +88,10 @@ def workspace(view: ModelView, evidence: Evidence | None, ranges: list[dict]) ->
             counts = np.histogram2d(x, y, _SURFACE_CELLS)[0]
             chart.surface(np.log1p(counts) + (counts > 0), "velocity", signed=False)
             charts.append(chart.figure())
-    for sub in [] if evidence else view.subnetworks:
-        if len(sub.basis.columns) == 1 and not sub.times and _is_covered(view, sub):
-            x = view.grid(column := sub.basis.columns[0], 40)
-            seen = (
-                abs(view.design(sub.basis, view.along({column: x}))) @ view.support[sub.functions]
-            )
-            chart = Chart(sub.name, view.inputs[column], x, [0, seen.max()])
+    for column, name in enumerate([] if evidence else view.inputs):
+        if (density := view.density(column)) is not None:
+            x, seen = density
+            chart = Chart(name, name.rpartition("/")[2], x, [0, seen.max()])
             chart.band(x, 0 * seen, seen, COLOURS[0], 0.5)
             charts.append(chart.figure())
     explanation = (
@@ -119,18 +117,25 @@ def _can_draw(view: ModelView, sub: SubNetwork, output: int) -> bool:
 
 
 def _curve_chart(
+    view: ModelView,
+    output: int,
     title: str,
     x_label: str,
+    y_label: str,
     curve: Curve,
-    noise: float | None,
     dots: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Html:
-    reach = [*curve.y, *(np.percentile(dots[1], [1, 99]) if dots else ())]
-    chart = Chart(title, x_label, curve.x, reach)
+    margin = 0 * curve.y
+    if view.noise is not None and curve.deviation is not None:
+        margin = 2 * view.noise[output] * curve.deviation
+    reach = [curve.y.min() - np.median(margin), curve.y.max() + np.median(margin)]
+    chart = Chart(
+        title, x_label, curve.x, [*reach, *(np.percentile(dots[1], [1, 99]) if dots else ())]
+    )
+    chart.y_label = y_label
     if dots:
         chart.dots(*dots, GREY)
-    if noise is not None and curve.deviation is not None:
-        margin = 2 * noise * curve.deviation
+    if margin.any():
         chart.band(curve.x, curve.y - margin, curve.y + margin, COLOURS[0])
     if not curve.covered.all():
         chart.line(curve.x, curve.y, COLOURS[0], width=1, dashed=True)

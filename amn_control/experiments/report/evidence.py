@@ -38,14 +38,14 @@ class Evidence:
         return np.sqrt(np.mean(self.residual[self.scored] ** 2, axis=0))
 
     @property
+    def nmse(self) -> np.ndarray:
+        """Per output; NaN for a constant one, which any model fits."""
+        varying = np.ptp(self.measured, axis=0) > 0
+        return self.noise**2 / np.where(varying, self.measured.var(axis=0), np.nan)
+
+    @property
     def unexplained(self) -> float:
-        variance = self.measured.var(axis=0)
-        varying = variance > 0
-        return (
-            float(np.mean(self.noise[varying] ** 2 / variance[varying]))
-            if varying.any()
-            else np.nan
-        )
+        return float(np.nanmean(self.nmse)) if np.isfinite(self.nmse).any() else np.nan
 
 
 def learning_curves(
@@ -69,6 +69,7 @@ def predicted_against_measured(evidence: Evidence, outputs: Sequence[str], quant
         measured, predicted = evidence.measured[:, output], evidence.predicted[:, output]
         title = f"{name}: RMS error {shown(float(evidence.noise[output]))}"
         scatter = Chart(title, f"measured {quantity}", measured[scored], measured[scored])
+        scatter.y_label = "predicted"
         ends = [measured.min(), measured.max()]
         scatter.line(ends, ends, GREY, width=1)
         if evidence.baseline is not None:

@@ -1,23 +1,23 @@
 """The numbers that describe a model: its structure, coverage and conditioning."""
 
+import re
 from typing import Any
 
 import numpy as np
 
+from amn_control.control.model import Model
 from amn_control.experiments.report.view import ModelView
 from amn_control.learning import analysis
 from amn_control.learning.analysis_advice import advise
 from amn_control.rules.online import Rls
 
 _LARGEST_EIGENPROBLEM = 1200  # about 0.2 s
-_RULE_NAMES = {"StochasticApproximation": "stochastic_approximation"}
 
 Rows = list[dict[str, Any]]
 
 
 def rule_name(view: ModelView) -> str:
-    kind = type(view.learner.rule).__name__
-    return _RULE_NAMES.get(kind, kind.lower())
+    return re.sub(r"\B(?=[A-Z])", "_", type(view.learner.rule).__name__).lower()
 
 
 def structure(view: ModelView) -> Rows:
@@ -31,7 +31,7 @@ def structure(view: ModelView) -> Rows:
         rows.append(
             {
                 "sub_network": sub.name,
-                "basis": type(sub.basis).__name__,
+                "basis": " + ".join(dict.fromkeys(type(b).__name__ for b, _ in sub.members())),
                 "functions": sub.basis.size,
                 "visited": int(np.count_nonzero(view.support[sub.functions])),
                 "largest_effect": float(sizes.max()),
@@ -102,3 +102,12 @@ def _condition(matrix: np.ndarray) -> float:
         return np.nan
     eigenvalues = np.linalg.eigvalsh(matrix / scale / scale[:, None])
     return float(eigenvalues[-1] / max(eigenvalues[0], eigenvalues[-1] * np.finfo(float).eps))
+
+
+def facts(view: ModelView, model: Model | None) -> dict[str, Any]:
+    found = {"rule": rule_name(view), "basis functions": view.learner.basis.size}
+    if model is None:
+        return {"inputs": len(view.inputs), "outputs": len(view.outputs), **found}
+    measured = "measured effort or current (the node refuses this model)"
+    target = measured if model.target == "effort" else f"{model.interface} commands"
+    return {"predicts": target, "joints": model.joints, "delay (s)": model.delay, **found}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from amn_control.control.model import Model
 from amn_control.experiments.report import curves, figures
 from amn_control.experiments.report.evidence import (
     Evidence,
@@ -34,18 +35,20 @@ def write_report(
     view: ModelView,
     evidence: Evidence | None = None,
     *,
-    quantity: str = "command",
     facts: Mapping[str, Any] | None = None,
     tables: Tables | None = None,
     curve: Curves | None = None,
     notes: Sequence[str] = (),
     rules: Tables | None = None,
-) -> None:
-    """Write the page. `facts` and `tables` open it, and `notes` join the advice.
+) -> dict[str, Any]:
+    """Write the page, and return its figures.
 
+    `facts` and `tables` open the page, and `notes` join the advice.
     `curve` is the learning curves: an x label, x, and the nMSE at each x by name.
     """
-    noise = evidence.noise if evidence else None
+    if evidence and view.noise is None:
+        view.noise = evidence.noise
+    structure, coverage = figures.structure(view), figures.coverage(view)
     conditions = figures.conditioning(view)
     middle = evidence.inputs[len(evidence.inputs) // 2 :][:300] if evidence else np.empty(0)
     excited = figures.excitation(view, middle) if evidence else {}
@@ -53,9 +56,13 @@ def write_report(
     content = [definitions(facts or {})]
     content += [section(name, "", table(rows)) for name, rows in (tables or {}).items()]
     content.append(
-        section("Advice and notes", "", bullets([*advice, *notes] or ["Nothing to change."]))
+        section(
+            "Advice and notes",
+            "",
+            bullets(dict.fromkeys([*advice, *notes]) or ["Nothing to change."]),
+        )
     )
-    content.append(curves.responses(view, evidence, noise))
+    content.append(curves.responses(view, evidence))
     if curve:
         explanation = (
             "Mean squared error over the target's variance (nMSE): 1 is no better than a constant."
@@ -68,14 +75,18 @@ def write_report(
             )
         )
     if evidence:
-        content.append(predicted_against_measured(evidence, view.outputs, quantity))
+        content.append(predicted_against_measured(evidence, view.outputs, view.quantity))
     content += [
-        curves.workspace(view, evidence, figures.coverage(view)),
-        curves.subnetworks(view, noise),
+        curves.workspace(view, evidence, coverage),
+        curves.subnetworks(view),
     ]
     if rules:
         content.append(
-            section("Rules", "", *(folded(name, table(rows)) for name, rows in rules.items()))
+            section(
+                "Rules",
+                "Each sub-network is a set of rules, and the sub-networks add up.",
+                *(folded(name, table(rows)) for name, rows in rules.items()),
+            )
         )
     content += [
         section(
@@ -89,32 +100,33 @@ def write_report(
         section(
             "Structure",
             "A sub-network's effect is the standard deviation of what it adds to an output.",
-            folded(f"{len(view.subnetworks)} sub-networks", table(figures.structure(view))),
+            folded(f"{len(view.subnetworks)} sub-networks", table(structure)),
         ),
     ]
     write_page(path, title, *content)
+    return {
+        "structure": structure,
+        "coverage": coverage,
+        "conditioning": conditions,
+        "advice": advice,
+    }
 
 
 def write_fit_report(
     path: Path | str,
-    model: Any,
+    model: Model,
     inputs: np.ndarray,
     measured: np.ndarray,
     predicted: np.ndarray,
     *,
-    names: Sequence[str],
     time: np.ndarray | None = None,
     held_out: np.ndarray | None = None,
     baseline: np.ndarray | None = None,
     title: str = "amn fit",
     **content: Any,
 ) -> None:
-    """`write_report` from plain arrays, whose incomplete rows are left out.
-
-    `names` holds each output's joint, or its column, such as joint1/effort.
-    """
+    """`write_report` from plain arrays, whose incomplete rows are left out."""
     rows = np.flatnonzero(np.isfinite(np.hstack([inputs, measured, predicted])).all(axis=1))
-    joints = [n if f"{n}/position" in model.inputs else n.rpartition("/")[0] or n for n in names]
     evidence = Evidence(
         inputs[rows], measured[rows], predicted[rows], rows, np.zeros(len(rows), bool)
     )
@@ -126,5 +138,4 @@ def write_fit_report(
         evidence.held_out = held_out[rows]
     if baseline is not None:
         evidence.baseline = baseline[rows]
-    view = ModelView(model.learner, model.inputs, joints, evidence.inputs)
-    write_report(path, title, view, evidence, quantity=model.target, **content)
+    write_report(path, title, ModelView.of(model, evidence.inputs), evidence, **content)

@@ -11,17 +11,25 @@ from amn_control.bases.cmac import Cmac
 from amn_control.bases.lattice import Lattice, SplineAxis
 from amn_control.bases.rbf import Rbf
 from amn_control.bases.sums import Sum, Term
+from amn_control.control.model import Model
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Rls
 
 _CLOUD_ROWS = 600
+_SEEN = 1e-4  # of the best-supported function of the same basis
 
 
 class SubNetwork(NamedTuple):
+    """The terms that share a name and their inputs, taken together."""
+
     name: str
-    basis: Basis
+    basis: Sum
     times: tuple[int, ...]  # the inputs that multiply it
-    functions: slice
+    functions: np.ndarray  # its places in the weights
+
+    def members(self) -> Iterator[tuple[Basis, slice]]:
+        """Each term's basis, and its part of `functions`."""
+        return zip((term.basis for term in self.basis.terms), self.basis.slices, strict=True)
 
 
 class Curve(NamedTuple):
@@ -41,14 +49,15 @@ class ModelView:
         outputs: Sequence[str],
         data: np.ndarray | None = None,
     ) -> None:
+        self.quantity, self.interface = "output", ""
+        self.noise: np.ndarray | None = None  # per output: the deviation that P is relative to
         self.learner, self.inputs, self.outputs = learner, list(inputs), list(outputs)
         self.weights = learner.weights.reshape(learner.basis.size, -1)
         self.support = learner.support
         self.used = np.broadcast_to(np.atleast_2d(learner.prior) > 0, self.weights.T.shape)
-        self.subnetworks = list(self._subnetworks(learner.basis, (), 0, ""))
+        self.subnetworks = list(self._subnetworks())
         self._covariances: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self.has_data = data is not None and len(data) > 1
-        if data is not None and self.has_data:
+        if data is not None and len(data) > 1:
             self.cloud = data[thinned(len(data), _CLOUD_ROWS)]
             self.ranges = np.column_stack([data.min(axis=0), data.max(axis=0)])
         else:
@@ -57,6 +66,16 @@ class ModelView:
             self.cloud = np.nan_to_num(self.ranges[:, 0] + draws * np.ptp(self.ranges, axis=1))
         rates = [name.endswith(("/velocity", "/acceleration")) for name in self.inputs]
         self.rest = np.where(rates, 0.0, np.median(self.cloud, axis=0))
+
+    @classmethod
+    def of(cls, model: Model, data: np.ndarray | None = None) -> "ModelView":
+        view = cls(model.learner, model.inputs, model.joints, data)
+        view.quantity, view.interface = model.target, model.interface
+        if model.target == "command" and model.interface in ("position", "velocity", "twist"):
+            view.quantity = "correction"
+        if (known := model.calibration) and known["power"].any():
+            view.noise = np.sqrt(known["power"] / known["precision"])
+        return view
 
     @cached_property
     def contributions(self) -> np.ndarray:
@@ -91,18 +110,40 @@ class ModelView:
         for sub in self.subnetworks:
             if sub.basis.columns == (column,) and not sub.times:
                 covered &= self.covered(sub, design[:, sub.functions])
-        return self._curve(x, design, slice(0, design.shape[1]), output, covered)
+        return self._curve(x, design, np.arange(design.shape[1]), output, covered)
 
     def curve(self, sub: SubNetwork, output: int) -> Curve:
-        x = self.grid(sub.basis.columns[0], 30)
-        design = self.design(sub.basis, self.along({sub.basis.columns[0]: x}))
+        (column,) = sub.basis.columns
+        x = self.grid(column, 30)
+        knots = [_breakpoints(basis, column) for basis, _ in sub.members()]
+        if min(map(len, knots)) > 1:  # beyond its knots a local basis shows nothing new
+            x = np.unique(x.clip(min(k[0] for k in knots), max(k[-1] for k in knots)))
+        design = self.design(sub.basis, self.along({column: x}))
         return self._curve(x, design, sub.functions, output, self.covered(sub, design))
 
+    def density(self, column: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """Values of an input, and the support that its widest local basis has at each."""
+        local = [
+            (np.ptp(knots), basis, self.support[sub.functions[part]])
+            for sub in self.subnetworks
+            for basis, part in sub.members()
+            if basis.columns == (column,) and not sub.times
+            if len(knots := _breakpoints(basis, column)) > 1
+        ]
+        if not local or not np.ptp(self.ranges[column]) > 0:
+            return None
+        _, basis, support = max(local, key=lambda found: found[0])
+        x = self.grid(column, 40)
+        return x, abs(self.design(basis, self.along({column: x}))) @ support
+
     def covered(self, sub: SubNetwork, design: Any) -> np.ndarray:
-        support = self.support[sub.functions]
-        magnitude = abs(design)
-        seen = magnitude @ (support > 1e-3 * support.max())
-        return seen >= 0.8 * (magnitude @ np.ones(len(support)))
+        """Per row of the sub-network's design: whether its active functions have seen data."""
+        covered = np.ones(design.shape[0], bool)
+        for _, part in sub.members():
+            support, magnitude = self.support[sub.functions[part]], abs(design[:, part])
+            seen = magnitude @ (support > _SEEN * support.max())
+            covered &= seen >= 0.8 * (magnitude @ np.ones(len(support)))
+        return covered
 
     def covariance(self, output: int) -> tuple[np.ndarray, np.ndarray] | None:
         if not isinstance(self.learner.rule, Rls):
@@ -113,7 +154,7 @@ class ModelView:
         return self._covariances[channel]
 
     def _curve(
-        self, x: np.ndarray, design: Any, span: slice, output: int, covered: np.ndarray
+        self, x: np.ndarray, design: Any, span: np.ndarray, output: int, covered: np.ndarray
     ) -> Curve:
         y = design @ self.weights[span, output]
         if (covariance := self.covariance(output)) is None:
@@ -123,58 +164,79 @@ class ModelView:
         shape = design[:, active].toarray()
         shape -= shape[covered].mean(axis=0) if covered.any() else 0
         functions, matrix = covariance
-        _, own, rows = np.intersect1d(active + span.start, functions, return_indices=True)
+        _, own, rows = np.intersect1d(span[active], functions, return_indices=True)
         variance = ((shape[:, own] @ matrix[np.ix_(rows, rows)]) * shape[:, own]).sum(axis=1)
         prior = np.broadcast_to(self.learner.prior, self.used.shape)[output, span][active]
         prior[own] = 0
         variance += shape**2 @ prior * self.learner.rule.initial_covariance
         return Curve(x, y, np.sqrt(variance.clip(0)), covered)
 
-    def _subnetworks(
-        self, basis: Basis, times: tuple[int, ...], start: int, name: str
-    ) -> Iterator[SubNetwork]:
-        if isinstance(basis, Sum):
-            for term, span in zip(basis.terms, basis.slices, strict=True):
-                yield from self._subnetworks(term, times, start + span.start, name)
-        elif isinstance(basis, Term):
-            yield from self._subnetworks(
-                basis.basis, times + basis.times, start, basis.name or name
-            )
-        else:
-            names = [self.inputs[column] for column in basis.columns]
+    def _subnetworks(self) -> Iterator[SubNetwork]:
+        groups: dict[tuple[Any, ...], list[tuple[Basis, int]]] = {}
+        for basis, times, start, name in _leaves(self.learner.basis, (), 0, ""):
+            if basis.max_active:
+                groups.setdefault((name, basis.columns, times), []).append((basis, start))
+        for (name, columns, times), members in groups.items():
+            names = [self.inputs[column] for column in columns]
             listed = ", ".join(names) if len(names) <= 3 else f"{len(names)} inputs"
             formula = " × ".join(
                 [f"f({listed})" if names else "1", *(self.inputs[k] for k in times)]
             )
-            label = f"{name}: {formula}" if name else formula
-            yield SubNetwork(label, basis, times, slice(start, start + basis.size))
+            functions = np.concatenate([start + np.arange(basis.size) for basis, start in members])
+            joined = Sum([basis for basis, _ in members])
+            yield SubNetwork(f"{name}: {formula}" if name else formula, joined, times, functions)
 
     def _breakpoints(self, column: int) -> np.ndarray:
-        found = [_breakpoints(sub.basis, column) for sub in self.subnetworks]
+        found = [_breakpoints(b, column) for sub in self.subnetworks for b, _ in sub.members()]
         return np.unique(np.concatenate(found))
 
     def _covered_range(self, column: int) -> tuple[float, float]:
-        """Where data has reached, as the finest sub-network tells it. NaN if none can."""
-        spans = []
-        for sub in self.subnetworks:
-            knots = _breakpoints(sub.basis, column)
-            support = self.support[sub.functions]
-            if len(knots) < 2 or sub.times or not support.any():
-                continue
-            x = np.interp(np.linspace(0, len(knots) - 1, 400), np.arange(len(knots)), knots)
-            if isinstance(sub.basis, Lattice):
-                place = sub.basis.columns.index(column)
-                marginal = np.moveaxis(support.reshape(sub.basis.shape), place, 0)
-                support = marginal.reshape(len(marginal), -1).sum(axis=1)
-                design = Lattice([sub.basis.axes[place]]).design(x[:, None])
-            elif len(sub.basis.columns) == 1:
-                design = sub.basis.design(np.tile(x[:, None], sub.basis.inputs))
-            else:
-                continue
-            seen = x[abs(design) @ (support <= 1e-3 * support.max()) < 1e-3]
-            if len(seen) > 1:
-                spans.append((seen[0], seen[-1]))
-        return min(spans, key=np.ptp, default=(np.nan, np.nan))
+        """Where data has reached, as the local bases tell it. NaN if none can."""
+        spans = [
+            _reach(basis, column, self.support[sub.functions[part]])
+            for sub in self.subnetworks
+            for basis, part in sub.members()
+            if not sub.times
+        ]
+        ends = []
+        for side, outward in enumerate((-1, 1)):
+            known = [span[side] for span in spans if span]
+            # Data that reaches a basis's edge may go on beyond it.
+            inner = [outward * end for end, at_edge in known if not at_edge]
+            outer = [outward * end for end, at_edge in known if at_edge]
+            ends.append(outward * max([*outer, min(inner)] if inner else outer, default=np.nan))
+        return ends[0], ends[1]
+
+
+def _leaves(
+    basis: Basis, times: tuple[int, ...], start: int, name: str
+) -> Iterator[tuple[Basis, tuple[int, ...], int, str]]:
+    if isinstance(basis, Sum):
+        for term, span in zip(basis.terms, basis.slices, strict=True):
+            yield from _leaves(term, times, start + span.start, name)
+    elif isinstance(basis, Term):
+        yield from _leaves(basis.basis, times + basis.times, start, name or basis.name)
+    else:
+        yield basis, times, start, name
+
+
+def _reach(basis: Basis, column: int, support: np.ndarray) -> list[tuple[float, bool]]:
+    """The lowest and highest value of an input that has support, and whether each is an edge."""
+    knots = _breakpoints(basis, column)
+    if len(knots) < 2 or not support.any():
+        return []
+    x = np.interp(np.linspace(0, len(knots) - 1, 400), np.arange(len(knots)), knots)
+    if isinstance(basis, Lattice):
+        place = basis.columns.index(column)
+        marginal = np.moveaxis(support.reshape(basis.shape), place, 0)
+        support = marginal.reshape(len(marginal), -1).sum(axis=1)
+        design = Lattice([basis.axes[place]]).design(x[:, None])
+    elif len(basis.columns) == 1:
+        design = basis.design(np.tile(x[:, None], basis.inputs))
+    else:
+        return []
+    seen = np.flatnonzero(abs(design) @ (support <= _SEEN * support.max()) < 1e-3)
+    return [(x[seen[0]], seen[0] == 0), (x[seen[-1]], seen[-1] == len(x) - 1)] if len(seen) else []
 
 
 def thinned(rows: int, most: int) -> np.ndarray:
