@@ -146,15 +146,17 @@ def test_inputs_in_large_units_keep_the_covariance_positive(kind, unit):
 
 
 def test_ud_holds_on_ill_conditioned_data_where_the_plain_form_degrades():
-    x = np.random.default_rng(0).uniform(100, 101, 2000)
-    basis, y = Products([[0] * power for power in range(4)]), (x - 100.5) ** 3
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1000, 1)) + 1e-9 * random.normal(size=(1000, 6))
+    y = X[:, 2] + 1e9 * (X[:, 0] - X[:, 1]) + 0.01 * random.normal(size=len(X))
+    best = np.linalg.lstsq(np.vstack([X, 1e-11 * np.eye(6)]), np.pad(y, (0, 6)), rcond=None)[0]
     errors = {}
     for kind in (Rls, Ud):
-        learner = Learner(basis, kind(1e18))
-        learner.learn_many(x, y)
-        errors[kind] = abs(learner.predict(x) - y).max()
-    assert errors[Ud] < 1e-6
-    assert errors[Rls] > 1e3 * errors[Ud]
+        learner = Learner(linear(6), kind(1e22))
+        learner.learn_many(X, y)
+        errors[kind] = abs(learner.predict(X) - X @ best).max()
+    assert errors[Ud] < 1e-4
+    assert errors[Rls] > 1e-2
 
 
 @pytest.mark.parametrize(
