@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+FLOAT = np.dtype(float)
+
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
@@ -32,7 +34,7 @@ def numbers(name: str, value: Any) -> np.ndarray:
     """`value` as a contiguous float array, copied only if it has to be."""
     try:
         array = np.asarray(value, order="C")
-        return array if array.dtype == float else array.astype(float, casting="same_kind")
+        return array if array.dtype is FLOAT else array.astype(FLOAT, casting="same_kind")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers in rows of equal length") from error
 

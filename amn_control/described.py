@@ -24,7 +24,13 @@ class Described:
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments. By default, the attributes that have their names."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        names = inspect.signature(type(self)).parameters
+        if missing := [name for name in names if not hasattr(self, name)]:
+            raise ValueError(
+                f"{type(self).__name__} cannot be saved: keep {', '.join(missing)} in attributes "
+                "of the same name, or override `arguments`"
+            )
+        return {name: getattr(self, name) for name in names}
 
     def to_spec(self) -> dict[str, Any]:
         return {"type": type(self).__name__, **_plain(self.arguments())}

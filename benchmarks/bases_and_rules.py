@@ -62,12 +62,14 @@ def row(*cells: object) -> None:
 def learning() -> None:
     row("for each row", "size", "active", "predict", "design", *RULES)
     for name, basis in (*bases(3).items(), *bases(6).items()):
-        rows = min(2000, 200_000 // basis.size)
-        learners = [Learner(basis, rule) for rule in RULES.values()]
-        runs = [partial(learners[0].predict, X[:rows]), partial(basis.design, X[:rows])]
-        runs += [partial(learner.learn_many, X[:rows], Y[:rows]) for learner in learners]
-        times = best_times(*runs, rounds=2)
-        row(name, basis.size, basis.max_active, *(duration(seconds / rows) for seconds in times))
+        many, few = min(len(X), 500_000 // basis.max_active), min(2000, 300_000 // basis.size)
+        runs = [(Learner(basis, Nlms()).predict, X[:many]), (basis.design, X[:many])]
+        for rule in RULES.values():
+            rows = few if isinstance(rule, Rls) else many
+            runs.append((Learner(basis, rule).learn_many, X[:rows], Y[:rows]))
+        times = best_times(*(partial(*run) for run in runs), rounds=2)
+        each = [duration(seconds / len(run[1])) for seconds, run in zip(times, runs, strict=True)]
+        row(name, basis.size, basis.max_active, *each)
 
 
 def files(path: Path) -> None:

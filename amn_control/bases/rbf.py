@@ -14,6 +14,8 @@ from amn_control.bases.table import Part
 from amn_control.checks import each, finite, intervals, numbers, one_of, positive, whole
 
 MAX_CENTRES = 100_000
+MAX_CLUSTERS = 4096
+_PAIRS = 2**25  # k-means holds the distance from every row to every centre
 # More rows than this for each centre move the centres little and make k-means slow.
 _ROWS_PER_CENTRE = 100
 
@@ -62,20 +64,23 @@ class Rbf(Basis):
     @classmethod
     def from_data(cls, X: ArrayLike, count: int, seed: int = 0, **options: Any) -> "Rbf":
         """Centres from k-means. Unless `scales` is given, each input's deviation is its scale."""
-        from scipy.cluster.vq import kmeans
+        from scipy.cluster.vq import kmeans2
 
         rows = _points("X", X)
         if (inputs := options.get("inputs")) is not None:
             rows = rows[:, [whole("inputs", column, 0, rows.shape[1] - 1) for column in inputs]]
-        count = whole("count", count, 1, MAX_CENTRES)
+        count = whole("count", count, 1, MAX_CLUSTERS)
         random = np.random.default_rng(seed)
-        rows = rows[random.permutation(len(rows))[: _ROWS_PER_CENTRE * count]]
-        distinct = np.unique(rows, axis=0)
+        # Repeats, as from a robot at rest, must not crowd the other rows out of the subset.
+        _, distinct = np.unique(
+            (rows * random.random(rows.shape[1])).sum(axis=1), return_index=True
+        )
         if len(distinct) < count:
             raise ValueError(f"{count} centres need as many distinct rows, not {len(distinct)}")
+        rows = rows[random.permutation(distinct)[: min(_ROWS_PER_CENTRE * count, _PAIRS // count)]]
         scales = options.setdefault("scales", np.where(np.ptp(rows, axis=0), rows.std(axis=0), 1))
-        guess = random.choice(distinct, count, replace=False)
-        centres, _ = kmeans(rows / scales, guess / scales, thresh=1e-4)
+        rows = rows / scales
+        centres, _ = kmeans2(rows, _spread_out(rows, count, random), minit="matrix")
         return cls(centres * scales, **options)
 
     def parts(self) -> list[Part]:
@@ -87,6 +92,18 @@ class Rbf(Basis):
 def _points(name: str, value: ArrayLike) -> np.ndarray:
     array = numbers(name, value)
     return finite(name, array[:, None] if array.ndim == 1 else array, None, None)
+
+
+def _spread_out(rows: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """The k-means++ start. SciPy's own takes time quadratic in `count`."""
+    from scipy.spatial.distance import cdist
+
+    chosen, nearest = [0], np.full(len(rows), np.inf)
+    while len(chosen) < count:
+        nearest = np.minimum(nearest, cdist(rows[chosen[-1], None], rows, "sqeuclidean")[0])
+        summed = np.cumsum(nearest)
+        chosen.append(int(np.searchsorted(summed, random.random() * summed[-1])))
+    return rows[chosen]
 
 
 def _mean_distances(centres: np.ndarray, neighbours: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amn_control.bases.basis import Basis
-from amn_control.checks import finite, numbers, sample, samples, vector, whole
+from amn_control.checks import FLOAT, finite, numbers, sample, samples, vector, whole
 from amn_control.learning.loops import Loops, channel_health, reopen_channel
 from amn_control.learning.model_file import PathLike, naming, read_model, write_model
 from amn_control.rules.memory import Memory, allocate
@@ -23,7 +23,7 @@ from amn_control.rules.state import (
 )
 
 # The compiled entry points check lengths and values, but not types.
-_ARRAY, _FLOAT = np.ndarray, np.dtype(float)
+_ARRAY = np.ndarray
 _NOT_FINITE = "the basis values, the weights or the error are not finite or too large"
 
 
@@ -84,7 +84,7 @@ class Learner:
     def learn_one(self, x: Any, y: Any) -> Any:
         """Learn one sample, and return the prediction made before the update."""
         loops = self._loops
-        if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.ndim != 1:
+        if type(x) is not _ARRAY or x.dtype is not FLOAT or x.ndim != 1:
             x = vector("x", x, self.basis.inputs)
         if self.outputs == 1:
             number = y if isinstance(y, float) else vector("y", y, 1)[0]
@@ -92,7 +92,7 @@ class Learner:
             if not isnan(predicted):
                 return predicted
         else:
-            if type(y) is not _ARRAY or y.dtype is not _FLOAT or y.ndim != 1:
+            if type(y) is not _ARRAY or y.dtype is not FLOAT or y.ndim != 1:
                 y = vector("y", y, self.outputs)
             if loops.learn_vector(loops.address, x, y):
                 return loops.predicted.copy()
@@ -101,7 +101,7 @@ class Learner:
 
     def predict_one(self, x: Any) -> Any:
         loops = self._loops
-        if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.ndim != 1:
+        if type(x) is not _ARRAY or x.dtype is not FLOAT or x.ndim != 1:
             x = vector("x", x, self.basis.inputs)
         first = loops.predict_one(loops.address, x)
         if isnan(first):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amn_control.lowlevel import LANES, aligned_zeros, inlined
+from amn_control.lowlevel import inlined
+from amn_control.rules.lanes import LANES, aligned_zeros, blocks_for
 
 LMS, NLMS, STOCHASTIC, RLS, UD = range(5)
 # What LMS does with a sample that breaks its stability bound.
@@ -75,7 +76,7 @@ def outputs_of(memory: Memory, channel: int) -> tuple[int, int]:
 
 def matrix_length(slots: int) -> int:
     """How many floats of `Covariance.matrix` hold the rows of this many slots."""
-    blocks = -(-slots // LANES)
+    blocks = blocks_for(slots)
     return blocks * (blocks + 1) // 2 * LANES**2
 
 
@@ -100,7 +101,7 @@ def bytes_needed(
 def allocate(settings: np.ndarray, prior: np.ndarray, outputs: int, max_active: int) -> Memory:
     channels, size = prior.shape
     tracked, budget, capacity, pool = _lengths(settings, size, max_active)
-    rows, width = -(-budget // LANES) * LANES, outputs // channels + 1
+    rows, width = blocks_for(budget) * LANES, outputs // channels + 1
     if (needed := bytes_needed(settings, size, outputs, channels, max_active)) > _MAX_BYTES:
         raise ValueError(
             f"this learner could need {needed / 2**30:.1f} GiB, and the limit is "

@@ -51,3 +51,10 @@ def test_code_that_cannot_be_compiled_is_named():
 def test_a_spec_of_an_unknown_class_says_what_to_do():
     with pytest.raises(ValueError, match=r"unknown basis 'Wavelets': import the module"):
         Basis.from_spec({"type": "Wavelets"})
+
+
+def test_an_argument_that_was_not_kept_is_named():
+    basis = Harmonics(2)
+    del basis.count
+    with pytest.raises(ValueError, match="keep count in attributes"):
+        basis.to_spec()

@@ -39,12 +39,18 @@ def test_a_grid_counts_distance_in_steps():
     np.testing.assert_allclose(basis.widths, 1)
 
 
-def test_k_means_finds_clusters_in_the_chosen_columns():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(5))
+def test_k_means_finds_clusters_in_the_chosen_columns(seed):
+    random = np.random.default_rng(seed)
     means = np.array([[0, 0], [0, 500], [1, 0], [1, 500], [2, 0], [2, 500]])
     X = np.repeat(means, 80, axis=0) + random.normal(size=(480, 2)) * [0.01, 5]
     basis = Rbf.from_data(np.column_stack([random.random(480), X]), 6, inputs=[1, 2])
     assert cdist(means / [1, 500], basis.centres / [1, 500]).min(axis=1).max() < 0.01
+
+
+def test_k_means_sees_a_little_motion_in_a_long_rest():
+    X = np.append(np.zeros(100_000), [1, 2, 3])
+    np.testing.assert_allclose(np.sort(Rbf.from_data(X, 4).centres[:, 0]), [0, 1, 2, 3])
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,8 @@ def test_replay_lets_go_of_old_samples(reopen):
 def test_bad_arguments(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_a_setting_cannot_be_changed_to_no_effect():
+    with pytest.raises(AttributeError, match="rate is fixed"):
+        Nlms().rate = 0.1
