@@ -10,6 +10,8 @@ from importlib import import_module
 COMMANDS = {
     "demo": "Watch a simulated arm learn its own dynamics over ROS 2 topics.",
     "init": "Write a commented parameter file from a URDF or xacro.",
+    "fit": "Learn a model from a bag or CSV log, and score it on held-out motion.",
+    "predict": "Write what a model predicts for each row of a log.",
 }
 # The extra that installs each optional dependency.
 EXTRAS = {

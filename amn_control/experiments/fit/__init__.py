@@ -1,0 +1,1 @@
+"""Fitting a model to a log, and predicting with it."""

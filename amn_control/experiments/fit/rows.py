@@ -1,0 +1,66 @@
+"""The rows that a fit works on: a bounded, even sample of a log of any length."""
+
+import numpy as np
+
+from amn_control.experiments.logs.log import Log
+from amn_control.experiments.logs.samples import Samples, moving, spread
+from amn_control.experiments.logs.table import LogError
+
+MOST_ROWS = 32_000
+FEWEST_ROWS = 40
+# A row slower than this share of the top speed is at rest, and is picked this much less often.
+_RESTING_SPEED, _RESTING_WORTH = 0.03, 0.1
+
+
+def inputs_of(samples: Samples) -> np.ndarray:
+    return np.hstack([samples.position, samples.velocity, samples.acceleration])
+
+
+def output_columns(log: Log) -> list[int]:
+    return [log.joints.index(joint) for joint in log.outputs]
+
+
+def targets_of(log: Log, samples: Samples) -> np.ndarray:
+    return getattr(samples, str(log.target))[:, output_columns(log)]
+
+
+def sampled(log: Log, most: int = MOST_ROWS) -> tuple[Samples, np.ndarray]:
+    """At most `most` evenly spaced rows that lack nothing, and their numbers in the log."""
+    kept: list[Samples] = []
+    numbers = np.empty(0, int)
+    read, complete, stride = 0, 0, 1
+    for chunk in log.chunks(progress="Reading"):
+        table = np.hstack([inputs_of(chunk), targets_of(log, chunk)])
+        rows = np.flatnonzero(np.isfinite(table).all(axis=1))
+        chosen = rows[-complete % stride :: stride]
+        kept.append(chunk[chosen])
+        numbers = np.append(numbers, read + chosen)
+        read, complete = read + len(chunk), complete + len(rows)
+        while len(numbers) > most:
+            kept, numbers, stride = [Samples.joined(kept)[::2]], numbers[::2], 2 * stride
+    if complete < FEWEST_ROWS:
+        raise LogError(
+            f"{log.path} has {complete} rows with every joint's position and {log.target}, and a "
+            f"fit needs {FEWEST_ROWS}. Record for longer, or leave joints out with --joints"
+        )
+    return Samples.joined(kept), numbers
+
+
+def telling_rows(samples: Samples, most: int) -> np.ndarray:
+    """The numbers of at most `most` rows, in order, with few from where the robot rests."""
+    speed = np.linalg.norm(samples.velocity, axis=1)
+    worth = np.where(speed > _RESTING_SPEED * np.percentile(speed, 99.9), 1, _RESTING_WORTH)
+    total = np.cumsum(worth) if worth.sum() >= FEWEST_ROWS else np.arange(len(worth)) + 1.0
+    marks = np.floor(total * min(1, most / total[-1]))
+    return np.flatnonzero(np.diff(marks, prepend=0))
+
+
+def moving_joints(log: Log, samples: Samples) -> dict[int, str]:
+    """The names of the joints that move in these rows, by their column."""
+    columns = np.flatnonzero(moving(samples.position)).tolist()
+    if not columns or not spread(targets_of(log, samples)).any():
+        raise LogError(
+            f"{log.path} has no motion, or a constant {log.target}, in the rows that hold every "
+            f"joint's position and {log.target}: nothing can be learned"
+        )
+    return {column: log.joints[column] for column in columns}

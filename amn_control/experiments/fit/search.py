@@ -1,0 +1,179 @@
+"""Choosing each joint's functions and regularisation from the rows of one log.
+
+The rows are cut into a few long blocks. Each block is predicted by fits that never saw it: one
+for each noise level, with and without a rigid-body model. The blend of those that predicts best
+is applied to the same fits of all rows.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from amn_control.bases.rbf import Rbf
+from amn_control.bases.sums import Term
+from amn_control.experiments.fit.candidates import Candidates
+from amn_control.experiments.fit.evidence import NOISE_LEVELS, fits_by_evidence
+from amn_control.rules.batch import Ridge
+
+BLOCKS = 4
+CURVE_SHARES = np.array([1, 2, 4, 6, 9, 12]) / 16  # of the rows
+_MOST_FUNCTIONS = 500  # for one joint, without the detail
+_DETAIL_CENTRES = 300
+_ROWS_PER_CENTRE = 8
+# The last fit starts from the blend and may move it only this freely, relative to its prior.
+_FREEDOM = 0.03
+# Added to a fit's error for each level that it is more trusting, so near ties go to caution.
+_CAUTION = 0.01
+_DETAIL_FREEDOM = 1000.0  # over the number of rows
+
+
+class Choice(NamedTuple):
+    """Where the last fit starts. The first term is the constant."""
+
+    terms: list[Term]
+    weights: np.ndarray  # (size, outputs)
+    prior: np.ndarray  # (outputs, size)
+    rigid_share: np.ndarray  # (outputs,): how much of the rigid-body model to add
+    held_out: np.ndarray  # (rows, outputs): each row as predicted without its block
+    curve: np.ndarray  # (points, outputs): the last block's MSE after each of CURVE_SHARES
+
+
+def training_rows(rows: int) -> list[np.ndarray]:
+    """A mask that leaves out each block in turn, then one of all rows."""
+    blocks = np.arange(rows) * BLOCKS // rows
+    return [blocks != block for block in range(BLOCKS + 1)]
+
+
+def detail_layer(inputs: np.ndarray) -> Rbf:
+    """Narrow Gaussians along the logged motion. They fade away from it, so do no harm there."""
+    spreads = np.sqrt(inputs.var(axis=0).reshape(3, -1).sum(axis=1)) * [1, 1, 2]
+    scales = np.repeat(np.where(spreads > 0, spreads, 1), inputs.shape[1] // 3)
+    count = min(_DETAIL_CENTRES, len(np.unique(inputs, axis=0)) // _ROWS_PER_CENTRE)
+    layer = Rbf.from_data(inputs, max(1, count), scales=scales)
+    return Rbf(layer.centres, np.maximum(layer.widths, np.median(layer.widths)), scales=scales)
+
+
+class Search:
+    def __init__(self, candidates: Candidates, inputs: np.ndarray) -> None:
+        self._candidates, self._detail = candidates, detail_layer(inputs)
+        self._detail_prior = np.full(self._detail.size, _DETAIL_FREEDOM / len(inputs))
+        bases = (candidates.basis, self._detail)
+        self._design = np.hstack([basis.design(inputs).toarray() for basis in bases])
+        self._masks = training_rows(len(inputs))
+        parts = [self._design[~mask].T @ self._design[~mask] for mask in self._masks[:-1]]
+        whole = sum(parts)
+        self._grams = [np.subtract(whole, part, out=part) for part in parts] + [whole]
+
+    def choose(
+        self,
+        targets: np.ndarray,
+        joints: Sequence[int],
+        rigid: Sequence[np.ndarray],
+        advance: Callable[[], object],
+    ) -> Choice:
+        """`joints` gives the joint of each column of `targets`, and `advance` marks progress.
+
+        `rigid` is empty, or holds a rigid-body model's predictions for each of `training_rows`.
+        """
+        results = []
+        for output, joint in enumerate(joints):
+            physics = [model[:, output] for model in rigid]
+            results.append(self._for_joint(targets[:, output], joint, physics))
+            advance()
+        weights, prior, shares, held_out, curve = map(np.array, zip(*results, strict=True))
+        size = self._candidates.basis.size
+        terms, kept = self._candidates.reduced(prior[:, :size].sum(axis=0) > 0)
+        kept = np.append(kept, np.arange(size, prior.shape[1]))
+        terms.append(Term(self._detail, name="detail"))
+        return Choice(terms, weights[:, kept].T, prior[:, kept], shares, held_out.T, curve.T)
+
+    def _for_joint(
+        self, target: np.ndarray, joint: int, rigid: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray, float, np.ndarray, np.ndarray]:
+        """One output's part of a `Choice`."""
+        if not np.ptp(target):
+            constant = np.eye(1, self._design.shape[1])[0]
+            return target[0] * constant, constant, 0.0, target, 0 * CURVE_SHARES
+        expectations, scale = self._candidates.expectations(joint), target.std()
+        fits, separate = [], np.empty((len(target), len(NOISE_LEVELS) * (1 + bool(rigid))))
+        for block, mask in enumerate(self._masks):
+            bases = [np.zeros(len(target)), *rigid[block : block + 1]]
+            some = [self._fits(block, (target - base) / scale, expectations) for base in bases]
+            weights, log_priors = map(np.hstack, zip(*some, strict=True))
+            fits.append((weights * scale, log_priors))
+            coarse = self._design[:, : len(weights)] @ weights * scale
+            coarse += np.repeat(bases, len(NOISE_LEVELS), axis=0).T
+            separate[~mask] = coarse[~mask] + self._detail_of(block, target[:, None] - coarse)
+
+        blend = _best_blend(separate / scale, target / scale)
+        share, held_out = blend[len(NOISE_LEVELS) :].sum(), np.empty(len(target))
+        for block, (weights, log_priors) in enumerate(fits):
+            start, prior = self._start(block, weights @ blend, np.exp(log_priors @ blend))
+            if block < BLOCKS:
+                base, mask = share * rigid[block] if rigid else 0, self._masks[block]
+                held_out[~mask] = (base + self._refit(block, target - base, start, prior))[~mask]
+            if block == BLOCKS - 1:
+                curve = self._learning_curve(target - base, prior)
+        return start, prior, share, held_out, curve
+
+    def _fits(
+        self, block: int, target: np.ndarray, expectations: tuple[np.ndarray, np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        mask, size = self._masks[block], self._candidates.basis.size
+        mean = target[mask].mean()
+        moments = ((target - mean) * mask) @ self._design
+        gram = self._grams[block][:size, :size]
+        weights, log_priors = fits_by_evidence(gram, moments, len(target), *expectations)
+        weights[0] += mean
+        return weights, log_priors
+
+    def _detail_of(self, block: int, residuals: np.ndarray) -> np.ndarray:
+        """What the detail adds to the block. Where motion repeats, a cautious fit then suffices."""
+        mask, detail = self._masks[block], slice(self._candidates.basis.size, None)
+        ridge = Ridge(self._grams[block][detail, detail], self._detail_prior)
+        design = self._design[:, detail]
+        return design[~mask] @ ridge.solve(design[mask].T @ residuals[mask])
+
+    def _start(
+        self, block: int, weights: np.ndarray, prior: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Keep the constant and the functions that contribute most, and append the detail."""
+        contributions = weights**2 * self._grams[block].diagonal()[: len(weights)]
+        contributions[0], prior[0] = np.inf, 1 / _FREEDOM
+        kept = contributions > 0
+        kept[np.argsort(-contributions)[_MOST_FUNCTIONS:]] = False
+        detail = self._detail_prior
+        return np.append(weights * kept, 0 * detail), np.append(_FREEDOM * prior * kept, detail)
+
+    def _refit(
+        self, block: int, target: np.ndarray, start: np.ndarray, prior: np.ndarray
+    ) -> np.ndarray:
+        """Every row as the last fit would predict it, had it not seen the block."""
+        used, weights = np.flatnonzero(prior), start.copy()
+        moments = ((target - self._design @ start) * self._masks[block]) @ self._design
+        ridge = Ridge(self._grams[block][np.ix_(used, used)], prior[used])
+        weights[used] += ridge.solve(moments[used])
+        return self._design @ weights
+
+    def _learning_curve(self, target: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """Fit ever more of the first rows from zero weights, and score on the last block."""
+        used = np.flatnonzero(prior[: self._candidates.basis.size])
+        design, last, errors = self._design[:, used], ~self._masks[BLOCKS - 1], []
+        for end in np.ceil(CURVE_SHARES * len(target)).astype(int):
+            seen, centred = design[:end], target - target[:end].mean()
+            weights = Ridge(seen.T @ seen, prior[used] / _FREEDOM).solve(centred[:end] @ seen)
+            errors.append(np.mean((centred[last] - design[last] @ weights) ** 2))
+        return np.array(errors)
+
+
+def _best_blend(predictions: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The shares, not negative and summing to one, with the least squared error."""
+    # With shares that sum to one, the blend's error is the blend of the errors.
+    levels = np.arange(predictions.shape[1]) % len(NOISE_LEVELS)
+    errors = (predictions - target[:, None]) * (1 + _CAUTION * levels)
+    errors /= np.linalg.norm(errors, axis=0).min() + 1e-12
+    rows = np.vstack([np.linalg.qr(errors, mode="r"), np.ones(errors.shape[1])])
+    shares = nnls(rows, np.eye(len(rows))[-1], maxiter=1000)[0]
+    return shares / shares.sum()
