@@ -38,6 +38,8 @@ class SplineAxis(Described):
         cells = len(self.knots) - 1
         if cells < 1 or not (self.knots[1:] > self.knots[:-1]).all():
             raise ValueError(f"knots must be two or more increasing numbers, not {self.knots}")
+        positive("the span of the knots", self.knots[-1] - self.knots[0], below=1e150)
+        positive("knots per unit", cells / (self.knots[-1] - self.knots[0]))
         if periodic and cells < self.order:
             raise ValueError(f"a periodic axis of order {order} needs {self.order + 1} knots")
         self.size = cells if periodic else cells + self.order - 1

@@ -92,6 +92,7 @@ def test_sums_terms_and_products():
         (lambda: BSpline([[0, 1, 1]]), "increasing"),
         (lambda: BSpline([[0, np.nan]]), "finite"),
         (lambda: BSpline([KNOTS], 5), "from 1 to 4"),
+        (lambda: BSpline([[0, 1e300]]), "span of the knots"),
         (lambda: BSpline([KNOTS], [2, 2]), "one value or 1"),
         (lambda: BSpline([KNOTS], outside="wrap"), "hold, zero, linear"),
         (lambda: BSpline([KNOTS], inputs=[0, 1]), "1 column"),
