@@ -36,6 +36,7 @@ _HOMES = {
     "Ud": "rules.online",
     "Controller": "control.controller",
     "Model": "control.model",
+    "RateOf": "bases.reserved",
     "Reserved": "bases.reserved",
     "RigidBody": "bases.rigid_body",
 }

@@ -14,3 +14,11 @@ class Reserved(Basis):
 
     def parts(self) -> list[Part]:
         return [Part(RESERVED, self.size)]
+
+
+class RateOf(Reserved):
+    """Weights for the time derivatives of a basis's functions, which one input cannot give."""
+
+    def __init__(self, basis: Basis) -> None:
+        self.basis = basis
+        super().__init__(basis.size)

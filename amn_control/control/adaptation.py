@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from amn_control.compiled import kernel
-from amn_control.control.network_state import AT_REFERENCE, SAMPLE, SCRATCH, Network
+from amn_control.control.changes import YOUNG, go_on_reopening, watch_for_change
+from amn_control.control.delay import add_timing, move_delay
+from amn_control.control.network_state import AT_REFERENCE, SAMPLE, Network
 from amn_control.control.state import (
-    CHANGED,
     FROZEN,
     LEARNING,
     OBSTRUCTED,
@@ -22,19 +23,14 @@ from amn_control.control.state import (
     SURVEYING,
     TWIST,
     State,
-    clip,
-    note,
 )
 from amn_control.control.trust import appraise_prediction, update_confidence
-from amn_control.control.windows import close_window, gather, restart_windows, shift_windows
+from amn_control.control.windows import close_window, gather, restart_windows
 from amn_control.lowlevel import inlined
 from amn_control.rules.memory import RLS
-from amn_control.rules.update import commit, predict_output, prepare, reopen, variance
+from amn_control.rules.update import commit, predict_output, prepare
 
-_YOUNG = 50  # updates before errors mean anything, and before timing is learned
-_OUTLIER = 5.0  # deviations
-_SMALLEST_CHANGE = 0.04  # of the target's RMS: less is left to ordinary learning
-_CHANGE_AFTER = 5  # outliers in a row
+_SETTLING = 60.0  # updates
 _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
 
 
@@ -46,8 +42,8 @@ def adapt(state: State, network: Network) -> None:
         restart_windows(state, network)
     if gather(state, network):
         if loop.reason == LEARNING and not loop.fixed_delay:
-            _move_delay(state, network)
-        close_window(network)
+            move_delay(state, network)
+        close_window(network, loop.freshness if network.own[0].sampled else 1.0)
         loop.reason, loop.next_joint = _verdict(state, network), 0
     for _ in range(min(loop.joints_per_step, joints - loop.next_joint)):
         _update_joint(state, network, loop.next_joint)
@@ -96,11 +92,8 @@ def _mark_learned(network: Network) -> None:
 def _update_joint(state: State, network: Network, j: int) -> None:
     loop, own, memory = state.loop[0], network.own[0], network.memory
     joint, output = state.joints[j], network.outputs[j]
-    indices, values, count = network.indices[SAMPLE], network.values[SAMPLE], own.sample_count
-    channel = output.output
-    if output.unit > 0.0:
-        indices[count], values[count] = output.timing, output.slope / output.unit
-        count += 1
+    indices, values = network.indices[SAMPLE], network.values[SAMPLE]
+    channel, count = output.output, add_timing(network, output, loop.hop)
     network.predicted[channel] = output.target
     spread = prepare(memory, channel, indices, values, count, network.predicted)
     error = joint.prediction_error = memory.errors[channel]
@@ -120,15 +113,9 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     output.power += (output.target**2 - output.power) / min(output.updates + 1.0, 1000.0)
     floor = max(output.power, 1e-200) / output.precision
     doubt = spread * floor if least_squares else 0.0
-    large = abs(error) > _SMALLEST_CHANGE * np.sqrt(output.power)
-    outlier = large and error**2 > _OUTLIER**2 * (floor + output.noise + doubt)
-    output.surprises = output.surprises + 1 if outlier and output.updates > _YOUNG else 0
-    if output.surprises >= _CHANGE_AFTER:
-        note(state, CHANGED, j)
-        for other in network.outputs:
-            other.changed = True
-    if output.changed:
-        _reopen(network, output, error)
+    watch_for_change(state, network, j, error, floor + output.noise + doubt)
+    if output.reopening:
+        go_on_reopening(network, output)
         spread = prepare(memory, channel, indices, values, count, network.predicted)
         doubt = spread * floor if least_squares else 0.0
     elif output.surprises:
@@ -139,7 +126,9 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     expected = floor + output.noise
     unexplained = error**2 * expected / (expected + doubt)
     output.noise += (0.2 if unexplained > output.noise else 0.05) * (unexplained - output.noise)
-    weight = floor / (floor + output.noise) if least_squares else 1.0
+    # Early samples are aligned with a guessed delay, and must not pin the weights for ever.
+    early = 0.1 * output.power * np.exp(-output.updates / _SETTLING)
+    weight = floor / (floor + output.noise + early) if least_squares else 1.0
     at, of = network.indices[AT_REFERENCE], network.values[AT_REFERENCE]
     before = predict_output(memory.weights, channel, at, of, own.reference_count)
     if not commit(memory, channel, indices, values, count, weight):
@@ -150,7 +139,7 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     output.prior_power += 0.02 * (error**2 - output.prior_power)
     output.posterior_power += 0.02 * (after**2 - output.posterior_power)
     output.updates += 1.0
-    if output.updates == _YOUNG and output.timing >= 0 and output.power > 0.0:
+    if output.updates == YOUNG and output.timing >= 0 and output.power > 0.0:
         output.unit = np.sqrt(output.power) / (_TIMING_SPREAD * loop.hop)
 
 
@@ -162,42 +151,3 @@ def _absorb(joint: Any, jump: float) -> None:
     joint.carry -= joint.share * jump
     joint.rest_low -= jump
     joint.rest_mean -= jump
-
-
-@kernel
-def _reopen(network: Network, output: Any, error: float) -> None:
-    """The plant has changed: make the weights that a payload moves uncertain again."""
-    amounts, volatile = network.values[SCRATCH], network.volatile[output.output]
-    size = max(3.0 * abs(error) / np.sqrt(max(output.power, 1e-200)), 0.3)
-    for index in range(len(volatile)):
-        amounts[index] = size * size * volatile[index]
-    reopen(network.memory, output.output, amounts[: len(volatile)])
-    output.changed, output.surprises = False, 0
-
-
-@kernel
-def _move_delay(state: State, network: Network) -> None:
-    """Gauss-Newton on the loop delay.
-
-    command(t - true delay) = command(t - delay) - (true delay - delay) * slope, so the weight
-    that each joint learns for its command's slope is that joint's delay less the common one.
-    """
-    loop, memory = state.loop[0], network.memory
-    indices, values = network.indices[SCRATCH], network.values[SCRATCH]
-    weighted, total = 0.0, 0.0
-    for output in network.outputs:
-        if output.unit > 0.0:
-            indices[0], values[0] = output.timing, 1.0
-            certainty = 1.0 / max(variance(memory, output.output, indices, values, 1), 1e-12)
-            weighted += certainty * memory.weights[output.timing, output.output] / output.unit
-            total += certainty
-    if total == 0.0:
-        return
-    most = 0.02 * loop.hop
-    later = clip(0.1 * weighted / total, -most, most)
-    later = clip(later, -loop.delay, max(loop.longest_delay - loop.delay, 0.0))
-    loop.delay += later
-    shift_windows(network, later)
-    for output in network.outputs:
-        if output.unit > 0.0:
-            memory.weights[output.timing, output.output] -= later * output.unit

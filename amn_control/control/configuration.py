@@ -31,6 +31,8 @@ def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
     loop["joints_per_step"] = -(-count // (blocks * block_steps))
     loop["gap"], loop["longest_delay"] = max(5.5 * period, 0.03), longest_delay
     loop["next_joint"] = count
+    # A velocity drive's inverse holds one more derivative, so its samples need more smoothing.
+    loop["freshness"] = 0.25 if settings["command_interface"] == "velocity" else 1.0
     for joint, name, limit in zip(joints, settings["joints"], limits, strict=True):
         _set_limits(joint, name, limit, settings)
     # Twice what is needed, in case states come faster than expected.

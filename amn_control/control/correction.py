@@ -20,19 +20,18 @@ SLEW_TIME = 0.02  # s: by default a command takes at least this long from zero t
 
 @kernel
 def update_correction(state: State, network: Network, dt: float) -> None:
-    loop, own, signals, joints = state.loop[0], network.own[0], network.signals, len(state.joints)
-    # A command is held for a period, so its middle is half a period later.
-    lead, fastest = loop.delay + 0.5 * loop.period, 0.0
-    for j in range(joints):
-        joint = state.joints[j]
-        v, a = joint.target_velocity, joint.target_acceleration
-        signals[j] = joint.target + lead * (v + 0.5 * lead * a)
-        signals[joints + j] = v + lead * (a + 0.5 * lead * joint.jerk)
-        signals[2 * joints + j] = a + lead * joint.jerk if loop.interface < TWIST else 0.0
-        fastest = max(fastest, abs(joint.target))
-    count = own.reference_count = activate_signals(state, network, AT_REFERENCE)
+    loop, own, joints = state.loop[0], network.own[0], len(state.joints)
     indices, values = network.indices[AT_REFERENCE], network.values[AT_REFERENCE]
-    predict(network.memory.weights, indices, values, count, network.predicted)
+    # A command is held for a period, so its middle is half a period later.
+    fastest = _look_ahead(state, network.signals, loop.delay + 0.5 * loop.period)
+    count = end = activate_signals(state, network, AT_REFERENCE, 0, False)
+    for side in range(2 if own.first_load >= 0 else 0):  # the load's change over that period
+        _look_ahead(state, network.signals, loop.delay + side * loop.period)
+        start, end = end, activate_signals(state, network, AT_REFERENCE, end, True)
+        for k in range(start, end):
+            values[k] *= (2 * side - 1) / loop.period
+    own.reference_count = end
+    predict(network.memory.weights, indices, values, end, network.predicted)
 
     for j in range(joints):
         joint, output = state.joints[j], network.outputs[j]
@@ -69,6 +68,20 @@ def update_correction(state: State, network: Network, dt: float) -> None:
 
 
 @inlined
+def _look_ahead(state: State, signals: np.ndarray, lead: float) -> float:
+    """Extrapolate the targets into `signals`. Return the largest target."""
+    joints, largest = len(state.joints), 0.0
+    for j in range(joints):
+        joint = state.joints[j]
+        v, a = joint.target_velocity, joint.target_acceleration
+        signals[j] = joint.target + lead * (v + 0.5 * lead * a)
+        signals[joints + j] = v + lead * (a + 0.5 * lead * joint.jerk)
+        signals[2 * joints + j] = a + lead * joint.jerk if state.loop[0].interface < TWIST else 0.0
+        largest = max(largest, abs(joint.target))
+    return largest
+
+
+@inlined
 def _begin(loop: Any, joint: Any, output: Any, raw: float) -> None:
     """A saved model applies from the start. One swapped in later must earn its share."""
     joint.lagged, joint.peak = raw, max(joint.peak, output.peak)
@@ -102,7 +115,7 @@ def resting_corrections(state: State, network: Network, out: np.ndarray) -> None
     network.signals[:] = 0.0
     for j in range(joints):
         network.signals[j] = state.joints[j].position
-    count = activate_signals(state, network, SCRATCH)
+    count = activate_signals(state, network, SCRATCH, 0, False)
     indices, values = network.indices[SCRATCH], network.values[SCRATCH]
     for j in range(joints):
         joint, output = state.joints[j], network.outputs[j]

@@ -1,15 +1,19 @@
 """Checks that a model suits a controller, and lays it out for the compiled loop."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from amn_control.bases.basis import Basis
+from amn_control.bases.products import Products
+from amn_control.bases.reserved import RateOf, Reserved
 from amn_control.bases.rigid_body import NOMINAL, RigidBody
-from amn_control.bases.sums import Sum
-from amn_control.control.joint_terms import COUPLING
+from amn_control.bases.sums import Sum, Term
+from amn_control.bases.table import Table
 from amn_control.control.model import Model, input_names
-from amn_control.control.network import TIMING
-from amn_control.control.network_state import CALIBRATION, NETWORK, OUTPUT, Network
+from amn_control.control.network import BENDS
+from amn_control.control.network_state import CALIBRATION, NETWORK, OUTPUT, SUMS, Network
 from amn_control.control.parameters import Settings
 from amn_control.learning.learner import Learner
 from amn_control.learning.model_file import ModelError
@@ -61,15 +65,19 @@ def lay_out(model: Model, settings: Settings, largest_commands: np.ndarray) -> N
     else:
         outputs["precision"], outputs["trusted"] = _ASSUMED_PRECISION, 1.0
         outputs["peak"] = np.where(np.isfinite(largest_commands), largest_commands, 0.0)
-    timing = _slice_of(model, TIMING)
-    outputs["timing"] = -1 if timing is None else timing.start + outputs["output"]
-    outputs["unit"] *= timing is not None
-    own = np.zeros(1, NETWORK)
-    own["orthogonality"] = 1.0
-    room = max(basis.size, basis.max_active) + 1
+    outputs["timing"] = outputs["bends"] = -1
+    own, load = np.zeros(1, NETWORK), basis
+    own["orthogonality"], own["first_load"] = 1.0, -1
+    for term, place in _terms(basis):
+        if isinstance(term.basis, RateOf):
+            own["first_load"], load = place.start, term.basis.basis
+        elif isinstance(term.basis, Reserved) and term.size == len(joints):
+            outputs["bends" if term.name == BENDS else "timing"] = place.start + outputs["output"]
+    outputs["unit"] *= outputs["timing"] >= 0
+    room = max(basis.size + 2, basis.max_active + 2 * load.max_active)
     return Network(
-        # A table of its own: its scratch space must not be shared with another thread.
-        type(basis.table)(*(array.copy() for array in basis.table)),
+        _own_table(basis),
+        _own_table(load),
         model.learner.memory,
         own,
         outputs,
@@ -82,7 +90,7 @@ def lay_out(model: Model, settings: Settings, largest_commands: np.ndarray) -> N
         np.zeros(len(joints)),
         np.zeros((2, len(joints))),
         np.zeros((2, basis.size)),
-        np.zeros((2, 2 * len(joints) + len(signals) + 1)),
+        np.zeros((2, SUMS * len(joints) + len(signals) + 1)),
         np.zeros(basis.size),
         np.zeros(len(signals)),
         np.zeros((2, len(signals))),
@@ -94,22 +102,29 @@ def calibration_of(network: Network) -> dict[str, np.ndarray]:
     return {name: network.outputs[name][order] for name in CALIBRATION}
 
 
-def _slice_of(model: Model, name: str) -> slice | None:
-    basis = model.learner.basis
-    named = zip(basis.terms, basis.slices, strict=True) if isinstance(basis, Sum) else ()
-    return next((place for term, place in named if term.name == name), None)
+def _terms(basis: Basis, first: int = 0) -> Iterator[tuple[Term, slice]]:
+    """Every term with its weights, those inside a RateOf too."""
+    for term, place in (
+        zip(basis.terms, basis.slices, strict=True) if isinstance(basis, Sum) else ()
+    ):
+        yield term, slice(first + place.start, first + place.stop)
+        if isinstance(term.basis, RateOf):
+            yield from _terms(term.basis.basis, first + place.start)
+
+
+def _own_table(basis: Basis) -> Table:
+    """Its scratch space must not be shared with another thread."""
+    return Table(*(array.copy() for array in basis.table))
 
 
 def _volatile(model: Model) -> np.ndarray:
     """A payload moves only the last link's parameters. Without those, it may move any weight."""
-    basis, prior = model.learner.basis, model.learner.memory.prior
-    volatile = np.zeros_like(prior)
-    for term, place in (
-        zip(basis.terms, basis.slices, strict=True) if isinstance(basis, Sum) else ()
-    ):
+    prior = model.learner.memory.prior
+    payload, broad = np.zeros_like(prior), np.zeros_like(prior)
+    for term, place in _terms(model.learner.basis):
         if isinstance(body := term.basis, RigidBody):
-            payload = np.array(body.tips)[body.link] & (body.link != NOMINAL)
-            volatile[:, place] = 10.0 * prior[:, place] * payload
-        elif term.name in (COUPLING, "drives", "process"):
-            volatile[:, place] = 0.1 * prior[:, place]
-    return volatile if volatile.any() else 0.1 * prior
+            carries = np.array(body.tips)[body.link] & (body.link != NOMINAL)
+            payload[:, place] = 10.0 * prior[:, place] * carries
+        elif isinstance(term.basis, Products):
+            broad[:, place] = 0.1 * prior[:, place]
+    return next((amounts for amounts in (payload, broad) if amounts.any()), 0.1 * prior)

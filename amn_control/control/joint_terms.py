@@ -12,49 +12,40 @@ from amn_control.control.description import JointLimits
 from amn_control.control.lattices import Span
 from amn_control.control.terms import Product, Terms
 
-RIGID_BODY = "rigid body"
-COUPLING = "coupling"
-# Nested ranges of velocity, each with its spread: friction changes fastest near rest.
-_FRICTION_LEVELS = (("creeping", 0.08, 0.03), ("slow", 0.48, 0.03), ("fast", 3.2, 0.03))
+# Nested ranges of velocity: friction changes fastest near rest.
+_FRICTION_LEVELS = (("creeping", 0.08), ("slow", 0.48), ("fast", 3.2))
 _CELL = math.pi / 8
 _GROUP = 7  # joints that are coupled without a URDF; longer lists are split
 _DECAY = 0.6  # of the spread, per degree of a product
 
 
-def add_joint_terms(
-    terms: Terms,
-    interface: str,
-    limits: Sequence[JointLimits],
-    body: RigidBody | None,
-    pose: np.ndarray,
-) -> None:
+def add_drive_terms(terms: Terms, limits: Sequence[JointLimits]) -> None:
+    """What each joint needs for itself: friction, cables, its rotor and its servo's lag."""
     count = len(limits)
-    spans = [_position_span(j, limit, _CELL) for j, limit in enumerate(limits)]
     own: dict[Product, np.ndarray] = {(): np.ones(count)}
     for j, (name, only) in enumerate(zip(terms.joints, np.eye(count), strict=True)):
         v, a = count + j, 2 * count + j
         sign = Factor(v, "tanh", 0.0, 0.05)
         own |= {(Factor(v),): only, (Factor(a),): 0.3 * only, (sign,): 0.3 * only}
-        for level, top, spread in _FRICTION_LEVELS:
-            speeds = [Span(v, -top, top, 16)]
-            terms.add_lattice(f"{name} friction, {level}", [j], speeds, 3, spread)
-            if interface == "velocity":  # its inverse holds the rate of change of the load
-                terms.add_lattice(f"{name} friction slope, {level}", [j], speeds, 3, 2.0, [a])
-        terms.add_lattice(f"{name} position", [j], [spans[j]], 4, 0.05)
-        if interface == "velocity":
-            terms.add_lattice(f"{name} load slope", [j], [spans[j]], 4, 0.3, [v])
-        else:  # friction grows with the load
-            own |= {(sign, Factor(j, kind)): 0.02 * only for kind in ("sin", "cos")}
+        own |= {(sign, Factor(j, kind)): 0.02 * only for kind in ("sin", "cos")}  # loaded gears
+        for level, top in _FRICTION_LEVELS:
+            terms.add_lattice(f"{name} friction, {level}", [j], [Span(v, -top, top, 16)], 3, 0.03)
+        terms.add_lattice(f"{name} position", [j], [_position_span(j, limits[j], _CELL)], 4, 0.05)
     terms.add_products("drives", own)
 
-    if body is not None and interface != "velocity":
-        terms.add(RIGID_BODY, body, _rigid_body_spreads(body, count))
+
+def add_coupling_terms(
+    terms: Terms, limits: Sequence[JointLimits], body: RigidBody | None, pose: np.ndarray
+) -> None:
+    """Gravity, inertia and Coriolis forces: from the body if there is one, else from scratch."""
+    count = len(limits)
+    if body is not None:
+        terms.add("rigid body", body, _rigid_body_spreads(body, count))
         return
     for group in np.array_split(np.arange(count), -(-count // _GROUP)):
         members = np.isin(np.arange(count), group)
-        products = _load_rates if interface == "velocity" else _dynamics
-        spreads = products(group.tolist(), count, pose)
-        terms.add_products(COUPLING, {product: spread * members for product, spread in spreads})
+        spreads = _dynamics(group.tolist(), count, pose)
+        terms.add_products("coupling", {product: spread * members for product, spread in spreads})
     for pair in pairwise(range(count)):
         coarse = [_position_span(j, limits[j], 2 * _CELL) for j in pair]
         terms.add_lattice(" and ".join(terms.joints[j] for j in pair), pair, coarse, 2, 0.005)
@@ -87,14 +78,6 @@ def _dynamics(group: list[int], count: int, pose: np.ndarray) -> Iterator[tuple[
         yield from (((*wave, Factor(2 * count + j)), 0.1 * spread) for j in group)
     for j, k in combinations_with_replacement(group, 2):
         yield (Factor(count + j), Factor(count + k)), 0.05
-
-
-def _load_rates(group: list[int], count: int, pose: np.ndarray) -> Iterator[tuple[Product, float]]:
-    for wave, spread in _waves(group, pose, 2):
-        yield from (((*wave, Factor(count + j)), 0.5 * spread) for j in group)
-    for j in group:
-        yield (Factor(2 * count + j),), 0.1
-        yield from (((Factor(2 * count + j), Factor(count + k)), 0.05) for k in group)
 
 
 def _rigid_body_spreads(body: RigidBody, count: int) -> np.ndarray:

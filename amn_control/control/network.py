@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from amn_control.bases.reserved import Reserved
+from amn_control.bases.reserved import RateOf, Reserved
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.control.description import JointLimits, joint_limits, pinocchio_model
-from amn_control.control.joint_terms import add_joint_terms
+from amn_control.control.joint_terms import add_coupling_terms, add_drive_terms
 from amn_control.control.loop_terms import add_extra_terms, add_process_terms, add_twist_terms
 from amn_control.control.model import Model, input_names
 from amn_control.control.network_state import CALIBRATION
@@ -17,7 +17,7 @@ from amn_control.control.terms import Terms
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Lms, Nlms, Rls, Rule, StochasticApproximation, Ud
 
-TIMING = "timing"
+TIMING, BENDS = "timing", "timing, second order"
 FIRST_ORDER = ("twist", "process")
 # The target's mean square over the least error variance that a sample is assumed to have.
 _PRECISION_WITH_PHYSICS, _PRECISION = 1e5, 5e3
@@ -37,7 +37,7 @@ def limits_of(settings: Settings) -> list[JointLimits]:
 
 def described_body(settings: Settings) -> RigidBody | None:
     urdf, joints = settings["robot_description"], settings["joints"]
-    if not urdf or settings["command_interface"] not in ("effort", "position"):
+    if not urdf or settings["command_interface"] in FIRST_ORDER:
         return None
     return RigidBody.from_pinocchio(pinocchio_model(urdf, joints), joints)
 
@@ -60,14 +60,26 @@ def new_model(
     centres = np.zeros(len(inputs)) if centres is None else centres
     units = np.ones(len(inputs)) if units is None else units
     terms = Terms(settings["model.basis"], joints, inputs)
-    # First, so that these weights have covariance rows side by side with their joint's.
-    terms.add(TIMING, Reserved(len(joints)), np.eye(len(joints)))
+    reserved, own = Reserved(len(joints)), np.eye(len(joints))
+    terms.add(TIMING, reserved, own * (5.0 if interface == "velocity" else 1.0))
+    if interface == "velocity":
+        terms.add(BENDS, reserved, 2.0 * own)
     if interface == "twist":
         add_twist_terms(terms)
     elif interface == "process":
         add_process_terms(terms, centres, units)
     else:
-        add_joint_terms(terms, interface, limits_of(settings), body, centres)
+        limits = limits_of(settings)
+        add_drive_terms(terms, limits)
+        if interface == "velocity":
+            # A drive that holds its speed under load lags by the rate of change of that load.
+            load = Terms(terms.kind, joints, inputs)
+            add_drive_terms(load, limits)
+            add_coupling_terms(load, limits, body, centres)
+            basis, prior = load.finish()
+            terms.add("load rate", RateOf(basis), np.sqrt(prior))
+        else:
+            add_coupling_terms(terms, limits, body, centres)
     add_extra_terms(terms, centres, units)
     basis, prior = terms.finish()
 

@@ -9,17 +9,17 @@ from amn_control.control.state import record
 from amn_control.rules.memory import Memory
 
 # What a saved model knows of each output's signal, beside its weights.
-CALIBRATION = ("power", "noise", "precision", "unit", "peak", "updates", "trusted")
+CALIBRATION = ("power", "noise", "usual_noise", "precision", "unit", "peak", "updates", "trusted")
 OUTPUT = record(
-    " ".join(CALIBRATION) + " target slope last_target last_error"
+    " ".join(CALIBRATION) + " target slope bend last_target last_error"
     " target_swing error_swing target_power error_power long_target_power long_error_power"
-    " prior_power posterior_power",
-    "output timing surprises",
-    "changed",
+    " prior_power posterior_power reopening",
+    "output timing bends surprises worse_for reopened",
+    "reopens_all",
 )
 NETWORK = record(
     "orthogonality survey_count",
-    "reference_count sample_count rising survey_length",
+    "reference_count sample_count rising survey_length first_load",
     "sampled installed",
 )
 
@@ -28,6 +28,7 @@ class Network(NamedTuple):
     """Joint j learns output `outputs[j].output`. Signals are q, qd, qdd of all joints, extras."""
 
     table: Table
+    load_table: Table  # of the RateOf term, whose weights start at `first_load` unless that is -1
     memory: Memory
     own: np.ndarray  # (1,) NETWORK
     outputs: np.ndarray  # (joints,) OUTPUT
@@ -35,16 +36,18 @@ class Network(NamedTuple):
     volatile: np.ndarray  # (outputs, size): the variance that a change of the plant restores
     signals: np.ndarray
     inputs: np.ndarray
-    indices: np.ndarray  # (3, size + 1): active at the reference, in the sample, and scratch
+    indices: np.ndarray  # (3, room): active at the reference, in the sample, and scratch
     values: np.ndarray  # (3, size + 1)
     predicted: np.ndarray  # (outputs,)
-    block: np.ndarray  # (2, joints): the block's mean command and its slope
+    block: np.ndarray  # (2, joints): the target of this block and of the one before
     # Two overlapping windows of each function's value, then of what `windows.py` lists.
     windows: np.ndarray  # (2, size)
-    window_signals: np.ndarray  # (2, 2 * joints + signals + 1)
+    window_signals: np.ndarray  # (2, SUMS * joints + signals + 1)
     previous: np.ndarray  # (size,): the last sample
     learned_at: np.ndarray  # the signals of the last sample that was learned
     survey: np.ndarray  # (2, signals): mean and summed squared deviation
 
 
+# Per joint in a window: the target and its two derivatives.
+TARGET, SLOPE, BEND, SUMS = range(4)
 AT_REFERENCE, SAMPLE, SCRATCH = range(3)

@@ -22,7 +22,7 @@ def record(floats: str, ints: str = "", flags: str = "") -> np.dtype:
 
 LOOP = record(
     # Settings; the clock; the delay; the block of steps under way.
-    "period hop gap longest_delay  time dt  delay  block_start block_time",
+    "period hop freshness gap longest_delay  time dt  delay  block_start block_time",
     "interface block_steps blocks_per_hop joints_per_step"
     " steps accepted rejected agreeing stale  head stored"
     " block_step blocks next_joint reason",
@@ -39,7 +39,7 @@ JOINT = record(
     " forward lagged carry share confidence peak prediction_error"  # the learned term
     " effect_low effect_mean rest_low rest_mean effect_power rest_power"
     " error_power plain_error_power benched_for  recent_error settled_error"
-    " block_position block_velocity block_first",  # sums over the block under way
+    " block_position block_velocity block_first_position block_first_velocity",  # sums over the block under way
     flags="continuous blocked strained saturated has_moved was_saturated",
 )
 

@@ -10,13 +10,20 @@ import numpy as np
 from amn_control.bases.activation import activate
 from amn_control.compiled import kernel
 from amn_control.control.history import add_integral, remember_command
-from amn_control.control.network_state import SAMPLE, SCRATCH, Network
-from amn_control.control.state import TWIST, WAITING, State, nominal_of, wrap
+from amn_control.control.network_state import BEND, SAMPLE, SCRATCH, SLOPE, SUMS, TARGET, Network
+from amn_control.control.state import TWIST, VELOCITY, WAITING, State, nominal_of, wrap
+
+_EARLIER = 1  # the row of `Network.block` that holds the previous TARGET
 
 
 @kernel
-def activate_signals(state: State, network: Network, row: int) -> int:
-    """Evaluate the basis at the joints' part of `signals` and the latest extra inputs."""
+def activate_signals(state: State, network: Network, row: int, start: int, load: bool) -> int:
+    """Evaluate the basis, or its load, at the joints' `signals` and the latest extra inputs.
+
+    The active functions go into a row from `start` on. Returns where they end.
+    """
+    if load and network.own[0].first_load < 0:
+        return start
     joints, signals = len(state.joints), network.signals
     for k in range(len(state.known_extra)):
         signals[3 * joints + k] = state.known_extra[k]
@@ -24,7 +31,11 @@ def activate_signals(state: State, network: Network, row: int) -> int:
         source = network.sources[k]
         wraps = source < joints and state.joints[source].continuous
         network.inputs[k] = wrap(signals[source]) if wraps else signals[source]
-    return activate(network.table, network.inputs, network.indices[row], network.values[row])
+    indices, values = network.indices[row, start:], network.values[row, start:]
+    count = activate(network.load_table if load else network.table, network.inputs, indices, values)
+    for k in range(count if load else 0):
+        indices[k] += network.own[0].first_load
+    return start + count
 
 
 @kernel
@@ -54,43 +65,35 @@ def gather(state: State, network: Network) -> bool:
     loop.block_step, loop.block_time = 0, 0.0
     for joint in state.joints:
         joint.block_position = joint.block_velocity = 0.0
-        joint.block_first = joint.position if loop.interface >= TWIST else joint.velocity
+        joint.block_first_position, joint.block_first_velocity = joint.position, joint.velocity
     return complete
-
-
-@kernel
-def _delayed_command(state: State, block: np.ndarray) -> bool:
-    """The mean and the slope of the command that acted during this block."""
-    loop = state.loop[0]
-    length, half = loop.block_time, loop.period
-    block[:] = 0.0
-    known = True
-    for end in range(2):
-        age, sign = loop.delay + end * length, (1.0 - 2.0 * end) / length
-        known &= add_integral(state, age, sign, block[0])
-        known &= add_integral(state, age - half, sign / (2.0 * half), block[1])
-        known &= add_integral(state, age + half, -sign / (2.0 * half), block[1])
-    return known
 
 
 @kernel
 def _add_block(state: State, network: Network) -> bool:
     loop, own, signals, block = state.loop[0], network.own[0], network.signals, network.block
-    if not _delayed_command(state, block):
+    for j in range(len(state.joints)):
+        block[_EARLIER, j], block[TARGET, j] = block[TARGET, j], 0.0
+    # The mean command that acted during this block.
+    if not add_integral(state, loop.delay + loop.block_time, -1.0 / loop.block_time, block[TARGET]):
         loop.blocks = 0
         return False
+    add_integral(state, loop.delay, 1.0 / loop.block_time, block[TARGET])
     joints, length, lead = len(state.joints), loop.block_time, loop.delay + 0.5 * loop.period
     for j in range(joints):
         joint = state.joints[j]
         q, v = joint.block_position / length, joint.block_velocity / length
-        a = (joint.velocity - joint.block_first) / length
+        a = (joint.velocity - joint.block_first_velocity) / length
         if loop.interface >= TWIST:  # first order: the measurement and its rate are the state
-            v, a = (joint.position - joint.block_first) / length, 0.0
+            v, a = (joint.position - joint.block_first_position) / length, 0.0
         signals[j], signals[joints + j], signals[2 * joints + j] = q, v, a
+        if loop.interface == VELOCITY:  # positions are far less noisy over a window
+            v = (joint.position - joint.block_first_position) / length
         # The nominal command is not sent ahead, so the target is relative to its earlier value.
-        block[0, j] -= nominal_of(loop.interface, q - lead * (v - 0.5 * lead * a), v - lead * a)
-        block[1, j] -= nominal_of(loop.interface, v - lead * a, a)
-    count = activate_signals(state, network, SCRATCH)
+        earlier = q - lead * (v - 0.5 * lead * a)
+        block[TARGET, j] -= nominal_of(loop.interface, earlier, v - lead * a)
+    count = activate_signals(state, network, SCRATCH, 0, False)
+    end = activate_signals(state, network, SCRATCH, count, True)
 
     if loop.blocks == 0:
         network.windows[:] = 0.0
@@ -99,14 +102,20 @@ def _add_block(state: State, network: Network) -> bool:
     indices, values = network.indices[SCRATCH], network.values[SCRATCH]
     for side in range(2):
         weight = length * (phase if side == own.rising else 1.0 - phase)
+        # A derivative under the window is the signal under the window's own slope.
+        derivative = (-1.0 if side == own.rising else 1.0) / loop.blocks_per_hop
         window, sums = network.windows[side], network.window_signals[side]
         for k in range(count):
             window[np.uint64(indices[k])] += weight * values[k]
+        for k in range(count, end):
+            window[np.uint64(indices[k])] += derivative * values[k]
         for j in range(joints):
-            sums[j] += weight * block[0, j]
-            sums[joints + j] += weight * block[1, j]
+            change = block[TARGET, j] - block[_EARLIER, j]
+            sums[j] += weight * block[TARGET, j]
+            sums[SLOPE * joints + j] += (weight / length + 0.5 * derivative) * change
+            sums[BEND * joints + j] += derivative * change / length
         for k in range(len(signals)):
-            sums[2 * joints + k] += weight * signals[k]
+            sums[SUMS * joints + k] += weight * signals[k]
         sums[-1] += weight
     loop.blocks += 1
     if loop.blocks % loop.blocks_per_hop:
@@ -121,28 +130,35 @@ def _add_block(state: State, network: Network) -> bool:
 def shift_windows(network: Network, later: float) -> None:
     """Make the open windows' targets agree with a delay that has grown by `later`."""
     joints = len(network.outputs)
+    for output in network.outputs:
+        output.target -= later * output.slope
+        output.slope -= later * output.bend
     for side in range(2):
         sums = network.window_signals[side]
         for j in range(joints):
-            sums[j] -= later * sums[joints + j]
+            sums[j] -= later * sums[SLOPE * joints + j]
+            sums[SLOPE * joints + j] -= later * sums[BEND * joints + j]
 
 
 @kernel
-def close_window(network: Network) -> None:
-    """Make the finished window the current sample, and leave its means in `signals`."""
+def close_window(network: Network, freshness: float) -> None:
+    """Blend the finished window into the current sample, and leave its means in `signals`."""
     own, joints = network.own[0], len(network.outputs)
     window, sums = network.windows[1 - own.rising], network.window_signals[1 - own.rising]
-    scale = 1.0 / sums[-1]
+    scale, kept = freshness / sums[-1], 1.0 - freshness
     for j in range(joints):
         output = network.outputs[j]
-        output.target, output.slope = scale * sums[j], scale * sums[joints + j]
+        output.target = kept * output.target + scale * sums[j]
+        output.slope = kept * output.slope + scale * sums[SLOPE * joints + j]
+        output.bend = kept * output.bend + scale * sums[BEND * joints + j]
     for k in range(len(network.signals)):
-        network.signals[k] = scale * sums[2 * joints + k]
+        network.signals[k] = sums[SUMS * joints + k] / sums[-1]
 
     indices, values, previous = network.indices[SAMPLE], network.values[SAMPLE], network.previous
     count, overlap, norm, previous_norm = 0, 0.0, 1e-300, 1e-300
     for index in range(len(window)):
-        value = scale * window[index]
+        value = scale * window[index] + kept * previous[index]
+        value *= abs(value) > 1e-7
         overlap += value * previous[index]
         norm += value * value
         previous_norm += previous[index] * previous[index]
