@@ -21,7 +21,7 @@ _UD_FUNCTIONS = 16  # reopened per update, since each costs UD as much as a samp
 
 @kernel
 def watch_for_change(state: State, network: Network, j: int, error: float, usual: float) -> None:
-    """Count `surprises`: errors far beyond the `usual` variance. Enough of them start a reopening."""
+    """Count `surprises`, errors far beyond the `usual` variance. Enough start a reopening."""
     output = network.outputs[j]
     large = error**2 > _SMALLEST_CHANGE**2 * output.power
     outlier = large and error**2 > _OUTLIER**2 * usual
