@@ -9,6 +9,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from amn_control.experiments.logs.csv_writer import write_csv
+from amn_control.simulation.plant import follow, pid
 
 JOINTS = ["shoulder", "arm/elbow", "wrist"]
 CONTROLLER_STATE = "control_msgs/msg/JointTrajectoryControllerState"
@@ -125,3 +126,19 @@ def write_bag(path: Path, messages, storage="MCAP", compression=None, little_end
                 raw = types.serialize_cdr(message, kind, little_endian=little_endian)
             writer.write(connections[topic], round(time * 1e6) * 1000, raw)
     return path
+
+
+def record(plant, seconds, seed=1):
+    """A simulated plant under its own PID, in the form of `motion`, with no measured effort."""
+    policy, rows = pid(plant), []
+
+    def recording(time, position, velocity, reference):
+        command = policy(time, position, velocity, reference)
+        rows.append((START + time, position.copy(), velocity.copy(), command.copy()))
+        return command
+
+    follow(plant, recording, plant.motion(seconds, seed))
+    time, position, velocity, command = map(np.array, zip(*rows, strict=True))
+    return SimpleNamespace(
+        time=time, position=position, velocity=velocity, command=command, effort=command[:, :0]
+    )

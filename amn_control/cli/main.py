@@ -12,6 +12,8 @@ COMMANDS = {
     "init": "Write a commented parameter file from a URDF or xacro.",
     "fit": "Learn a model from a bag or CSV log, and score it on held-out motion.",
     "predict": "Write what a model predicts for each row of a log.",
+    "replay": "Stream a log through the node's learner, and compare configurations.",
+    "inspect": "Show a saved model's structure, coverage, rules and curves.",
 }
 # The extra that installs each optional dependency.
 EXTRAS = {

@@ -113,7 +113,9 @@ def test_publishers_that_share_the_state_topic(tmp_path, lag):
 
 
 def test_zeros_from_a_second_publisher_are_dropped(tmp_path):
-    zeros = [(t - 0.005, "/joint_states", joint_state(t, JOINTS, [0, 0, 0])) for t in DATA.time[::3]]
+    zeros = [
+        (t - 0.005, "/joint_states", joint_state(t, JOINTS, [0, 0, 0])) for t in DATA.time[::3]
+    ]
     assert_is_the_motion(write_bag(tmp_path / "b", states(DATA) + commands(DATA) + zeros))
 
 

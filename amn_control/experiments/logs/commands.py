@@ -6,7 +6,8 @@ from amn_control.experiments.logs.samples import Samples
 from amn_control.experiments.logs.table import INTERFACES
 
 _CLOSE = 0.25  # squared distance from a measured quantity, over that quantity's variance
-_DECISIVE = np.log(10.0)
+_DECISIVE = np.log(2.5)  # the odds that settle between two orders
+_LAGS = (0.0, 0.05, 0.2)  # s over which changes are taken, and at least one row
 
 
 def interface_of(sample: Samples) -> str:
@@ -25,7 +26,7 @@ def interface_of(sample: Samples) -> str:
     return min(distances, key=distances.__getitem__)
 
 
-def driven_joints(sample: Samples, interface: str) -> list[int] | None:
+def driven_joints(sample: Samples, interface: str, rate: float) -> list[int] | None:
     """The joint of each array element, or None if the data cannot tell.
 
     A controller orders its array by its own `joints`, which often differs from the states' order.
@@ -35,12 +36,13 @@ def driven_joints(sample: Samples, interface: str) -> list[int] | None:
     if elements > joints:
         return None
     if interface == "effort":
-        evidence = np.log(_influence(sample) + 0.01)
+        lags = {max(1, round(lag * rate * sample.fresh.mean())) for lag in _LAGS}
+        evidence = np.log(sum(_influence(sample[sample.fresh], lag) for lag in lags) + 0.01)
     else:
         squared = _distances(sample.command, getattr(sample, interface))
         evidence = -np.log(np.nan_to_num(squared, nan=1e12) + 1e-8)
     best, score = _assign(evidence)
-    if elements == joints and score - np.trace(evidence) < _DECISIVE / 2:
+    if elements == joints and score - np.trace(evidence) < _DECISIVE:
         return list(range(joints))
     for element, joint in enumerate(best):
         without = evidence.copy()
@@ -63,16 +65,16 @@ def _distances(commands: np.ndarray, measured: np.ndarray) -> np.ndarray:
     return squared.mean(axis=1).filled(np.nan)
 
 
-def _influence(sample: Samples) -> np.ndarray:
+def _influence(rows: Samples, lag: int) -> np.ndarray:
     """log(residual without a joint / residual with all), for each element's changes.
 
     Friction, feedback and measured effort tie a command to its own joint alone. Inertia couples
     joints, but it is positive definite, so the true order still has the largest product.
     """
-    rows = sample[sample.fresh]
-    effort = np.nan_to_num(rows.effort)
-    signals = [rows.position, rows.velocity, np.sign(rows.velocity), rows.acceleration, effort]
-    changes = np.diff(np.hstack([*signals, rows.command]), axis=0)
+    friction, effort = np.tanh(rows.velocity / 0.05), np.nan_to_num(rows.effort)
+    signals = [rows.position, rows.velocity, friction, rows.acceleration, effort]
+    table = np.hstack([*signals, rows.command])
+    changes = table[lag:] - table[:-lag]
     changes = changes[np.isfinite(changes).all(axis=1)]
     changes /= np.linalg.norm(changes, axis=0) + 1e-300
     gram = changes.T @ changes + 1e-6 * np.eye(changes.shape[1])

@@ -128,7 +128,7 @@ class Contents:
         else:
             self._look_at(joints, commands)
             self.interface = self.interface or self._infer_interface()
-            order = driven_joints(self._derived_sample(), self.interface)
+            order = driven_joints(self._derived_sample(), self.interface, self.rate or 0)
         if order is None:
             known = ", ".join(self._source.topics[self._states].series["position"])
             raise ContentError(

@@ -44,7 +44,8 @@ class Log:
         self.state_topic, self.command_topic = contents.selection.topic, contents.command_topic
         self.interface, self.rate, self.notes = contents.interface, contents.rate, contents.notes
         self.sampled_commands = contents.sampled_commands  # they come from controller_state
-        self.command_kind = self._source.topics[self.command_topic].kind if self.command_topic else None
+        commands = self._source.topics.get(str(self.command_topic))
+        self.command_kind = commands.kind if commands else None
         present = contents.survey.present
         self.target = next((name for name in ("command", "effort") if present(name).any()), None)
         self.outputs = list(compress(self.joints, present(self.target))) if self.target else []

@@ -78,7 +78,7 @@ def predicted_against_measured(evidence: Evidence, outputs: Sequence[str], quant
         scatters.append(scatter.figure())
 
         trace = Chart(name, evidence.time_label, time, measured[rows], wide=True)
-        trace.line(time, measured[rows], GREY, "measured", width=1.5)
+        trace.line(time, measured[rows], "#b8c0ca", "measured", width=3)
         for shown_rows, colour, label in ((~held_out, 2, "training"), (held_out, 0, "held out")):
             if shown_rows.any():
                 values = np.where(shown_rows, predicted[rows], np.nan)

@@ -1,0 +1,95 @@
+"""Looking inside a saved model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from amn_control.control.model import Model
+from amn_control.experiments.report.evidence import Evidence
+from amn_control.experiments.report.figures import facts
+from amn_control.experiments.report.pages import write_report
+from amn_control.experiments.report.view import ModelView
+from amn_control.learning.fuzzy_rules import FuzzyRule, rules_of
+from amn_control.learning.fuzzy_rules_file import save_rules
+from amn_control.learning.learner import Learner
+from amn_control.learning.model_file import read_model
+
+if TYPE_CHECKING:  # a model alone can be inspected without the library that reads bags
+    from amn_control.experiments.logs.log import Log
+
+_MOST_RULES_PER_OUTPUT = 400  # on the page
+
+
+class Inspection:
+    """A controller's model, or a bare `Learner`, whose inputs are then x0, x1 and so on."""
+
+    def __init__(self, path: Path, min_support: float = 1.0) -> None:
+        self._path, self._min_support = path, min_support
+        self._evidence: Evidence | None = None
+        self._model = Model.load(path) if "control" in read_model(path)[0] else None
+        if self._model:
+            self._view = ModelView.of(self._model)
+        else:
+            learner = Learner.load(path)
+            inputs = [f"x{column}" for column in range(learner.basis.inputs)]
+            self._view = ModelView(learner, inputs, [f"y{k}" for k in range(learner.outputs)])
+
+    def joints_read(self) -> list[str]:
+        from amn_control.experiments.fit.predict import joints_read_by
+
+        return joints_read_by(self._named_model())
+
+    def compare_with(self, log: "Log") -> None:
+        from amn_control.experiments.excerpts import Excerpts
+
+        excerpts = Excerpts(log)
+        for rows in log.chunks(derive=False, progress="Reading"):
+            excerpts.add(rows)
+        self._evidence = excerpts.evidence(self._named_model())
+        self._view = ModelView.of(self._named_model(), self._evidence.inputs)
+
+    def save_rules(self, path: Path) -> None:
+        view = self._view
+        save_rules(path, rules_of(view.learner, view.inputs, view.outputs, self._min_support))
+
+    def write_report(self, path: Path) -> dict[str, Any]:
+        """Write the page, and return what it says as plain values."""
+        view = self._view
+        outputs = [f"{name}/{view.quantity}" if self._model else name for name in view.outputs]
+        rules = rules_of(view.learner, view.inputs, outputs, self._min_support)
+        tables = {}
+        for name, output in zip(view.outputs, outputs, strict=True):
+            own = [rule for rule in rules if rule.output == output]
+            # Rules with one condition are the readable ones.
+            first = sorted(own, key=lambda rule: len(rule.conditions))[:_MOST_RULES_PER_OUTPUT]
+            rows = [_row(rule) for rule in first]
+            tables[f"{name}: {len(rows)} of {len(own)}"] = rows
+        summary, errors = facts(view, self._model), self._errors()
+        found = write_report(
+            path,
+            f"amn inspect: {self._path.name}",
+            view,
+            self._evidence,
+            facts=summary,
+            tables={"Errors on the log": errors} if errors else {},
+            rules=tables if rules else {},
+        )
+        listed = [_row(rule) for rule in rules]
+        return {"model": summary, **found, "errors": errors, "rules": listed}
+
+    def _errors(self) -> list[dict[str, Any]]:
+        if not (evidence := self._evidence):
+            return []
+        figures = np.transpose([evidence.noise, evidence.nmse]).tolist()
+        pairs = zip(self._view.outputs, figures, strict=True)
+        return [{"joint": joint, "rms": rms, "nmse": nmse} for joint, (rms, nmse) in pairs]
+
+    def _named_model(self) -> Model:
+        if self._model is None:
+            raise ValueError(f"{self._path} names no joints, so it cannot be compared with a log")
+        return self._model
+
+
+def _row(rule: FuzzyRule) -> dict[str, str]:
+    return {"sub_network": rule.network, "rule": str(rule)}

@@ -1,0 +1,1 @@
+"""Streaming a log through the node's own learner."""
