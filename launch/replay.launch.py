@@ -67,7 +67,7 @@ def start(context: Any) -> list[Any]:
             }
         ],
         output="screen",
-        on_exit=Shutdown(),
+        on_exit=_shut_down,
     )
 
     def change(transition: int) -> EmitEvent:
@@ -82,7 +82,7 @@ def start(context: Any) -> list[Any]:
         )
 
     # The first start compiles, so the player waits for the node, not for a fixed time.
-    play = ExecuteProcess(cmd=player, output="screen", on_exit=Shutdown())
+    play = ExecuteProcess(cmd=player, output="screen", on_exit=_shut_down)
     return [
         after("configuring", "inactive", change(Transition.TRANSITION_ACTIVATE)),
         after("configuring", "unconfigured", Shutdown(reason="the controller did not configure")),
@@ -90,6 +90,11 @@ def start(context: Any) -> list[Any]:
         node,
         change(Transition.TRANSITION_CONFIGURE),
     ]
+
+
+def _shut_down(event: Any, context: Any) -> Any:
+    """A second Shutdown makes launch_ros raise."""
+    return None if context.is_shutdown else Shutdown()
 
 
 def _verbatim(value: Any) -> Any:
