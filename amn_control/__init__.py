@@ -25,6 +25,7 @@ _HOMES = {
     "FuzzyRule": "learning.fuzzy_rules",
     "apply_rules": "learning.fuzzy_rules",
     "rules_of": "learning.fuzzy_rules",
+    "summary_rules": "learning.fuzzy_rules_summary",
     "load_rules": "learning.fuzzy_rules_file",
     "save_rules": "learning.fuzzy_rules_file",
     "Learner": "learning.learner",

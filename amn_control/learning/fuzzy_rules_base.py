@@ -1,7 +1,7 @@
 """Finds the lattices of a network, each of which is a base of fuzzy rules."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from amn_control.bases.basis import Basis
 from amn_control.bases.fuzzy import FuzzyVariable, NeuroFuzzy, plain
 from amn_control.bases.lattice import Lattice
 from amn_control.bases.sums import Sum, Term
+from amn_control.learning.learner import Learner
+
+Outputs = Sequence[str | FuzzyVariable] | None  # a variable brings named sets for THEN
 
 
 class RuleBase(NamedTuple):
@@ -20,7 +23,7 @@ class RuleBase(NamedTuple):
 
 def rule_bases(basis: Basis, inputs: Sequence[str] | None) -> tuple[list[RuleBase], list[str]]:
     """Return the rule bases, and the input names: as given, or the fuzzy variables', or x0, x1."""
-    found = list(_lattices(basis, 0, (), ""))
+    found = [leaf for leaf in leaves(basis) if isinstance(leaf[0], Lattice)]
     names = [f"x{column}" for column in range(basis.inputs)]
     for lattice, *_ in found:
         if isinstance(lattice, NeuroFuzzy):
@@ -50,16 +53,31 @@ def rule_bases(basis: Basis, inputs: Sequence[str] | None) -> tuple[list[RuleBas
     return bases, names
 
 
-def _lattices(
-    basis: Basis, start: int, times: tuple[int, ...], title: str
-) -> Iterator[tuple[Lattice, int, tuple[int, ...], str]]:
-    if isinstance(basis, Lattice):
-        yield basis, start, times, title
-    elif isinstance(basis, Term):
-        yield from _lattices(basis.basis, start, times + basis.times, title or basis.name)
+def leaves(
+    basis: Basis, start: int = 0, times: tuple[int, ...] = (), title: str = ""
+) -> Iterator[tuple[Any, int, tuple[int, ...], str]]:
+    """Yield each innermost basis, its first weight, the inputs that multiply it, and its name."""
+    if isinstance(basis, Term):
+        yield from leaves(basis.basis, start, times + basis.times, title or basis.name)
     elif isinstance(basis, Sum):
         for term, owned in zip(basis.terms, basis.slices, strict=True):
-            yield from _lattices(term, start + owned.start, times, title)
+            yield from leaves(term, start + owned.start, times, title)
+    else:
+        yield basis, start, times, title
+
+
+def named_outputs(learner: Learner, outputs: Outputs) -> dict[str, FuzzyVariable | None]:
+    if outputs is None:
+        outputs = ["y"] if learner.outputs == 1 else [f"y{k}" for k in range(learner.outputs)]
+    named = dict((o.name, o) if isinstance(o, FuzzyVariable) else (o, None) for o in outputs)
+    if not len(named) == len(outputs) == learner.outputs:
+        raise ValueError(f"outputs must list {learner.outputs} distinct name(s), not {outputs!r}")
+    return named
+
+
+def used_by(learner: Learner, column: int) -> np.ndarray:
+    """Return, for each basis function, whether this output learns it."""
+    return (learner.prior if learner.prior.ndim == 1 else learner.prior[column]) > 0
 
 
 def find(kind: str, name: str, choices: Sequence[str]) -> int:

@@ -11,13 +11,13 @@ from typing import Any
 
 import yaml
 
-from amn_control.bases.fuzzy import plain
+from amn_control.bases.fuzzy import FuzzyVariable, plain
 from amn_control.learning.fuzzy_rules import FuzzyRule
 from amn_control.learning.fuzzy_rules_base import find
 from amn_control.learning.model_file import PathLike
 
 MAX_BYTES = 2**24
-_FILE_KEYS = ("rules", "output_sets")
+_FILE_KEYS = ("rules", "input_sets", "output_sets")
 _RULE_KEYS = ("if", "then", "times", "confidence", "network", "support")
 _EXAMPLE = "- {if: {elbow/velocity: positive}, then: {elbow: 6.1}}"
 
@@ -35,17 +35,18 @@ def load_rules(path: PathLike) -> list[FuzzyRule]:
     listed = sections.get("rules")
     if not isinstance(listed, yaml.SequenceNode):
         raise ValueError(f"{path} must hold a list of rules, such as: {_EXAMPLE}")
-    sets = _mapping(sections["output_sets"]) if "output_sets" in sections else {}
-    centres = {plain(name): _number(node) for name, node in sets.items()}
-    if len(centres) < len(sets):
-        raise _fault(sections["output_sets"], "two output sets differ only in case or separators")
-    return [rule for node in listed.value for rule in _rules(node, centres)]
+    inputs = _named(sections.get("input_sets"))
+    variables = {plain(name): _variable(name, node) for name, node in inputs.items()}
+    centres = {plain(n): _number(node) for n, node in _named(sections.get("output_sets")).items()}
+    return [rule for node in listed.value for rule in _rules(node, variables, centres)]
 
 
 def save_rules(path: PathLike, rules: Iterable[FuzzyRule]) -> None:
     """Write rules at full precision, for editing or for `load_rules`."""
     entries = []
     for rule in rules:
+        if rule.sets:
+            raise ValueError(f"only rules on a network's own sets can be saved, not: {rule}")
         entry = {"if": dict(rule.conditions), "then": {rule.output: rule.value}}
         extras = {"times": list(rule.times), "network": rule.network, "support": rule.support}
         confidence = {} if rule.confidence == 1 else {"confidence": rule.confidence}
@@ -56,7 +57,9 @@ def save_rules(path: PathLike, rules: Iterable[FuzzyRule]) -> None:
     Path(path).expanduser().write_text(text, "utf-8")
 
 
-def _rules(node: yaml.Node, centres: dict[str, float]) -> Iterator[FuzzyRule]:
+def _rules(
+    node: yaml.Node, variables: dict[str, FuzzyVariable], centres: dict[str, float]
+) -> Iterator[FuzzyRule]:
     """Yield a rule for each output of one entry."""
     fields = _fields(node, _RULE_KEYS)
     if "if" not in fields or "then" not in fields or not fields["then"].value:
@@ -64,6 +67,7 @@ def _rules(node: yaml.Node, centres: dict[str, float]) -> Iterator[FuzzyRule]:
     conditions = {name: _texts(sets) for name, sets in _mapping(fields["if"]).items()}
     readers = {"times": _texts, "confidence": _number, "network": _text, "support": _number}
     options: dict[str, Any] = {k: read(fields[k]) for k, read in readers.items() if k in fields}
+    options["sets"] = {n: variables[plain(n)] for n in conditions if plain(n) in variables}
     for output, then in _mapping(fields["then"]).items():
         value: float | str = _text(then)
         if plain(_text(then)) in centres:
@@ -73,6 +77,20 @@ def _rules(node: yaml.Node, centres: dict[str, float]) -> Iterator[FuzzyRule]:
         elif centres:
             raise _fault(then, f"{value!r} is neither a number nor one of {', '.join(centres)}")
         yield FuzzyRule(conditions, output, value, origin=_place(node), **options)
+
+
+def _variable(name: str, node: yaml.Node) -> FuzzyVariable:
+    peaks = {label: _number(peak) for label, peak in _named(node).items()}
+    if not 2 <= len(set(peaks.values())) == len(peaks):
+        raise _fault(node, f"{name} needs two or more sets, each with a peak of its own")
+    return FuzzyVariable.triangular(name, peaks)
+
+
+def _named(node: yaml.Node | None) -> dict[str, yaml.Node]:
+    pairs = {} if node is None else _mapping(node)
+    if node and len(set(map(plain, pairs))) < len(pairs):
+        raise _fault(node, "two of these names differ only in case or separators")
+    return pairs
 
 
 def _place(node: yaml.Node) -> str:

@@ -3,6 +3,7 @@ import pytest
 
 from amn_control import (
     BSpline,
+    Cmac,
     Constant,
     FuzzyVariable,
     Learner,
@@ -15,6 +16,7 @@ from amn_control import (
     load_rules,
     rules_of,
     save_rules,
+    summary_rules,
 )
 
 INPUTS = ["elbow/position", "elbow/velocity", "elbow/acceleration"]
@@ -130,3 +132,61 @@ def test_a_bad_rule_is_named_by_line_and_changes_nothing(rules_from, entry, mess
 def test_a_file_without_rules_is_refused_by_name(rules_from, text):
     with pytest.raises(ValueError, match=r"rules\.yaml"):
         rules_from(text)
+
+
+OWN_SETS = """
+input_sets:
+  Elbow Velocity: {backward: -0.5, still: 0, slow: 0.1, fast: 0.9}
+rules:
+  - {if: {elbow/velocity: negative}, then: {elbow: -5}}
+  - {if: {elbow/velocity: slow}, then: {elbow: 4}}
+  - {if: {elbow/velocity: fast}, then: {elbow: 6}}
+"""
+
+
+def nested():
+    levels = [BSpline([np.linspace(-top, top, 17)], 3, [1]) for top in (0.2, 2)]
+    return Sum([*levels, BSpline([np.linspace(-3, 3, 13)], 3)], inputs=3)
+
+
+@pytest.mark.parametrize(
+    "basis", [nested(), Sum([Cmac([(-2, 2)], 256, 4, "linear", inputs=[1])], inputs=3)]
+)
+def test_rules_on_sets_of_their_own_are_fitted_to_any_network(rules_from, basis):
+    learner = Learner(basis, Rls())
+    apply_rules(learner, rules_from(OWN_SETS), INPUTS, ["elbow"])
+    X = np.outer([-0.5, 0, 0.05, 0.5, 0.9], [0, 1, 0])
+    assert learner.predict(X) == pytest.approx([-5, 0, 2, 5, 6], abs=0.3)
+
+
+def test_rules_that_a_network_cannot_follow_are_refused(rules_from):
+    rules = rules_from(OWN_SETS)
+    for columns, message in (([1], "too coarse"), ([2], "no sub-network on")):
+        learner = Learner(Sum([BSpline([[-9, 9]], inputs=columns)], inputs=3), Rls())
+        with pytest.raises(ValueError, match=f"line 5: .*{message}"):
+            apply_rules(learner, rules, INPUTS, ["elbow"])
+
+
+def test_rules_on_other_inputs_add_even_within_one_lattice(rules_from):
+    learner = Learner(BSpline([[-1, 1]]), Nlms())
+    text = "- {if: {}, then: {y: 3}}\n- {if: {x0: positive}, then: {y: 6}}"
+    apply_rules(learner, rules_from(text))
+    assert learner.weights.tolist() == [3, 9]
+
+
+def test_a_summary_reads_overlapping_sub_networks_as_one():
+    rng = np.random.default_rng(0)
+    X = rng.uniform([1, -1, 0], [2, 1, 0], (2000, 3))
+    learner, copy = Learner(nested(), Rls()), Learner(nested(), Rls())
+    learner.learn_many(X, 10 * X[:, 0] + 6.1 * np.tanh(X[:, 1] / 0.05))
+    rules = summary_rules(learner, INPUTS, ["effort"])
+    said = {" ".join(rule.conditions.values()): rule for rule in rules}
+    assert said[""].value == pytest.approx(15, abs=0.2)
+    assert said["high"].value > 3 > -3 > said["low"].value
+    sentence = "IF elbow velocity is medium positive THEN effort is 6.1"
+    assert str(said["medium positive"]).startswith(sentence)
+    assert said["large negative"].value == pytest.approx(-6.1, abs=0.1)
+    assert sum(rule.support for rule in rules) == pytest.approx(3 * 2000)
+    assert summary_rules(copy) == []
+    apply_rules(copy, rules, INPUTS, ["effort"])
+    assert copy.predict_one([1.5, 0.5, 0]) == pytest.approx(21.1, abs=0.3)
