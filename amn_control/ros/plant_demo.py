@@ -8,7 +8,7 @@ from amn_control.ros.plant_operator import Operator
 from amn_control.simulation.demo_plot import draw
 from amn_control.simulation.plant import rms
 
-TEST_SECONDS, LEARNING_SECONDS = 15.0, 60.0
+TEST_SECONDS, LEARNING_SECONDS = 12.0, 45.0
 TEST_SEED, LEARNING_SEED = 1, 0
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
@@ -17,7 +18,7 @@ from std_msgs.msg import Float64MultiArray
 from amn_control.ros.waypoints import set_seconds
 from amn_control.simulation.plant import Plant
 
-CLOCK_RATE = 50.0  # Hz of simulated time
+CLOCK_RATE = 20.0  # Hz of simulated time, for /clock and for services
 PATIENCE = 0.5  # s that a lock-step plant waits for a command
 # The node's parameters. `demo_plot`, a file name, makes it run the demo and exit.
 DEFAULTS = {
@@ -49,6 +50,11 @@ class PlantLink:
         self._started = time.monotonic()
         self._in_step = False
         self.listen()
+        # Commands bypass the executor, which would cost more than all else in a period.
+        self._sources = list(node.subscriptions)
+        self._waiting = rclpy_implementation.WaitSet(
+            len(self._sources), 0, 0, 0, 0, 0, node.context.handle
+        )
 
     @property
     def stamp(self) -> float:
@@ -69,23 +75,31 @@ class PlantLink:
         self._state.position = position.tolist()
         self._state.velocity = [] if velocity is None else velocity.tolist()
         set_seconds(self._state.header.stamp, self.stamp)
-        if self._clock and self.plant.steps % max(1, round(self.plant.rate / CLOCK_RATE)) == 0:
-            self._clock.publish(Clock(clock=self._state.header.stamp))
+        if self.plant.steps % max(1, round(self.plant.rate / CLOCK_RATE)) == 0:
+            self._executor.spin_once(0.0)
+            if self._clock:
+                self._clock.publish(Clock(clock=self._state.header.stamp))
         self.command = None
         self._states.publish(self._state)
         if self.lock_step:
-            self._spin(time.monotonic() + PATIENCE, lambda: self.command is not None)
+            self._receive(time.monotonic() + PATIENCE, lambda: self.command is not None)
             if not self._in_step:  # late answers to earlier states would become a delay
-                self._spin(time.monotonic() + 0.05)
+                self._receive(time.monotonic() + 0.05)
             self._in_step = self.command is not None
         else:
-            self._spin(self._started + self.plant.time + 1 / self.plant.rate)
+            self._receive(self._started + self.plant.time + 1 / self.plant.rate)
         self.plant.step(self.command)
         return self.command is not None
 
-    def _spin(self, deadline: float, done: Callable[[], bool] = lambda: False) -> None:
+    def _receive(self, deadline: float, done: Callable[[], bool] = lambda: False) -> None:
         while True:
-            self._executor.spin_once(max(deadline - time.monotonic(), 0.0))
+            self._waiting.clear_entities()
+            for source in self._sources:
+                self._waiting.add_subscription(source.handle)
+            self._waiting.wait(int(1e9 * max(deadline - time.monotonic(), 0.0)))
+            for source in self._sources:
+                while taken := source.handle.take_message(source.msg_type, False):
+                    source.callback(taken[0])
             if done() or time.monotonic() >= deadline:
                 return
 

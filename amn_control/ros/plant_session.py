@@ -26,7 +26,7 @@ def private_controller(parameters: dict[str, Any]) -> Iterator[tuple[Node, Calla
         file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".yaml"))
         yaml.safe_dump({"/**": {"ros__parameters": parameters | {"use_sim_time": True}}}, file)
         program = [sys.executable, "-m", "amn_control.ros.controller_node"]
-        options = ["--params-file", file.name, "--log-level", "warn"]
+        options = ["--params-file", file.name, "--log-level", "error"]
         controller = stack.enter_context(subprocess.Popen([*program, *remaps, *options]))
         rclpy.init(args=remaps, signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)

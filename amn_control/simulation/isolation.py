@@ -17,7 +17,7 @@ def local_only_environment() -> dict[str, str]:
         "FASTDDS_DEFAULT_PROFILES_FILE",
         "CYCLONEDDS_URI",
     )
-    return dict.fromkeys(peers, "") | {
+    return {name: "" for name in peers if name in os.environ} | {
         "ROS_DOMAIN_ID": str(DOMAIN + taken),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_LOCALHOST_ONLY": "1" if humble else "",

@@ -1,6 +1,7 @@
 """A level loop whose gain changes with both the level and the valve's opening."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,9 @@ class Tank(Plant):
         self.joints = ["level"]
         self.position = np.array([START])
         self.gains = np.array([[7.0], [6.0], [0.0]])
+
+    def parameters(self) -> dict[str, Any]:
+        return super().parameters() | {"limits.level.min": 0.0, "limits.level.max": 1.0}
 
     def motion(self, seconds: float, seed: int = 0) -> np.ndarray:
         start = np.array([START])
