@@ -1,0 +1,92 @@
+"""The plant node and the demo, through real DDS."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from parameter_files import read_parameters
+
+from amn_control.control.parameters import validate
+from amn_control.simulation.arm import Arm
+from amn_control.simulation.isolation import local_only_environment
+
+pytest.importorskip("rclpy")
+
+CONFIG = Path(__file__).parents[2] / "config"
+SHORT_DEMO = """
+from amn_control.cli.main import main
+from amn_control.ros import plant_demo
+plant_demo.TEST_SECONDS, plant_demo.LEARNING_SECONDS = 6.0, 25.0
+raise SystemExit(main(["demo"]))
+"""
+# Prints the shoulder's position, before and after it lets the arm go limp.
+LISTENER = """
+import rclpy
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+rclpy.init()
+node, heard = rclpy.create_node("listener"), []
+node.create_subscription(JointState, "joint_states", lambda m: heard.append(m.position[1]), 10)
+commands = node.create_publisher(Float64MultiArray, "amn_controller/commands", 1)
+while len(heard) < 50:
+    rclpy.spin_once(node)
+print(heard[-1])
+while heard[-1] < 0.5:
+    commands.publish(Float64MultiArray(data=[0.0] * 6))
+    rclpy.spin_once(node)
+"""
+
+
+def test_the_demo_cuts_the_error_tenfold_and_writes_its_plot(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", SHORT_DEMO],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stderr
+    alone, learned = map(float, re.findall(r"([\d.]+) mrad", done.stdout))
+    assert alone > 10 * learned
+    assert (tmp_path / "amn_demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_real_time_plant_stands_until_commanded_and_exits_cleanly():
+    environment = os.environ | local_only_environment()
+    namespace = ["--ros-args", "-r", f"__ns:=/plant_{os.getpid()}"]
+    program = [sys.executable, "-m", "amn_control.ros.plant_node", *namespace]
+    with subprocess.Popen(program, env=environment) as plant:
+        try:
+            listener = [sys.executable, "-c", LISTENER, *namespace]
+            assert (
+                abs(float(subprocess.check_output(listener, env=environment, timeout=120))) < 1e-3
+            )
+        finally:
+            plant.send_signal(signal.SIGINT)
+    assert plant.returncode == 0
+
+
+def test_isolation_leaves_the_users_domain_and_peers(monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", "87")
+    monkeypatch.setenv("ROS_STATIC_PEERS", "robot")
+    environment = local_only_environment()
+    assert environment["ROS_DOMAIN_ID"] != "87"
+    assert environment["ROS_STATIC_PEERS"] == ""
+    assert environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+
+
+def test_the_launched_demo_has_the_same_gains():
+    settings = validate(read_parameters(CONFIG / "demo.yaml"))
+    gains = {name: value for name, value in Arm().parameters().items() if "gains." in name}
+    assert {name: settings[name] for name in gains} == pytest.approx(gains, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("file", "node"), [("gazebo", "/**"), ("gz_ros2_control", "amn_controller")]
+)
+def test_the_gazebo_configurations_are_valid(file, node):
+    assert validate(read_parameters(CONFIG / f"{file}.yaml", node))["joints"] == Arm().joints
