@@ -38,10 +38,11 @@ class ControlJob(Job):
         self.extra = np.full(len(names), np.nan) if names else None
         self._stop: np.ndarray | None = None
         self._last_time = math.inf
+        self._postponed = False
 
     def connect(self) -> None:
         super().connect()
-        self.guard = GuardLink(self.loop, len(self.joints))
+        self.guard = GuardLink(self.loop, len(self.joints), self._retry)
         self.telemetry = TelemetryTopics(self.loop, self.joints, self.settings["telemetry_rate"])
         for index, topic in enumerate(self.settings["model.extra_inputs"]):
             self.loop.subscribe(Float64, topic, partial(self._on_extra, index))
@@ -53,7 +54,9 @@ class ControlJob(Job):
 
     def set_active(self, active: bool) -> None:
         self.active, self._stop = active, None
-        if not active:
+        if active:
+            self.guard.ask()
+        else:
             self.halt()
 
     def reference(self) -> np.ndarray:
@@ -74,13 +77,18 @@ class ControlJob(Job):
 
     def answer(self, nominal: np.ndarray | None = None) -> None:
         started, states, guard = perf_counter(), self.states, self.guard
-        if not self.commanding or guard.command is not None or states.replaced:
-            if guard.unheard():
-                return
+        self._postponed = guard.awaited()
+        if self._postponed:
+            return
+        gap = states.time - self._last_time > self.watchdog.timeout
+        if not self.commanding or guard.command is not None or states.replaced or gap:
             self._resume()
         command = self.controller.command(
             states.time, states.position, states.velocity, self.reference(), nominal, self.extra
         )
+        if self.loop.held_up() and guard.watching():  # it may have taken over just now
+            self._postponed = True
+            return
         self.send(command)
         if started >= guard.next_beat:
             guard.beat(self.stop_command())
@@ -103,6 +111,7 @@ class ControlJob(Job):
 
     def halt(self) -> None:
         self.references.hold(self.references.time, self.references.value[0])
+        self._postponed = False
         if not self.commanding:
             return
         self.commanding, self._last_time = False, math.inf
@@ -115,19 +124,32 @@ class ControlJob(Job):
         else:
             self.guard.release()
 
-    def on_stall(self) -> None:
-        super().on_stall()
-        self.guard.listen()
+    def tick(self) -> None:
+        super().tick()
+        self._retry()
+
+    def on_stall(self, seconds: float) -> None:
+        super().on_stall(seconds)
+        self.guard.ask(patience=2 * seconds)
+
+    def _retry(self) -> None:
+        """Answer a postponed state, unless the guard did: it may be from long ago."""
+        postponed, self._postponed = self._postponed, False
+        if postponed and self.guard.command is None:
+            self.step()
 
     def _resume(self) -> None:
         """Go on from the command that the plant has, and from where the plant is now."""
         if self.guard.command is not None:
             self.problems.report("guard", "the guard had taken over; any motion was abandoned")
+        elif self.commanding:
+            self.problems.report("gap", "the states jumped; any motion was abandoned")
         standing = self._stop if self.guard.command is None else self.guard.command
-        if standing is None or self.states.replaced:
+        if standing is not None:
+            self.controller.take_over(standing)
+        if self.states.replaced or (standing is None and not self.commanding):
             self.references.hold(self.states.time, self.states.position)
         else:
-            self.controller.take_over(standing)
             self.come_to_rest(self.states.velocity)
         self.commanding, self.states.replaced = True, False
         self.guard.command, self.guard.next_beat, self._stop = None, 0.0, None

@@ -1,60 +1,79 @@
 """The controller's side of its agreement with the guard.
 
 `settings` (latched JSON) tells the guard what to watch. `heartbeat` carries the stop command
-while the guard is wanted, and is empty once it is not. `command` (latched) is the guard's last
-command while it is in charge, and otherwise empty.
+while the guard is wanted, and is empty once it is not. `command` repeats each of the guard's
+commands, and is empty when the plant holds someone else's.
+
+A controller that starts or thaws cannot know what it missed. So it sends a number on `question`,
+and commands nothing until that number comes back in a `command`'s `layout.data_offset`.
 """
 
 import json
+import math
+import os
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64MultiArray, String, UInt32
 
 from amn_control.control.parameters import Settings
 from amn_control.ros.formats import ArrayFormat
-from amn_control.ros.loop import LATCHED, Loop
+from amn_control.ros.loop import LATCHED, STREAM, Loop
 
-SETTINGS, HEARTBEAT, COMMAND = "/guard/settings", "/guard/heartbeat", "/guard/command"
+SETTINGS, HEARTBEAT, QUESTION, COMMAND = (
+    f"/guard/{name}" for name in ("settings", "heartbeat", "question", "command")
+)
 BEAT_PERIOD = 0.01  # s
-GREETING_TIMEOUT = 0.5  # s
-LISTENING_TIME = 0.02  # s
+LONGEST_WAIT = 0.5  # s for a reply; the guard may have died
 
 
 class GuardLink:
-    def __init__(self, loop: Loop, size: int) -> None:
+    def __init__(self, loop: Loop, size: int, on_reply: Callable[[], None]) -> None:
         self.command: np.ndarray | None = None  # the guard's, until the controller takes it over
         self.next_beat = 0.0
-        self._size, self._format = size, ArrayFormat(size)
+        self._size, self._format, self._on_reply = size, ArrayFormat(size), on_reply
         self._settings = loop.publisher(String, "~" + SETTINGS, LATCHED)
         self._heartbeat = loop.publisher(Float64MultiArray, "~" + HEARTBEAT)
-        self._heard = loop.subscribe(Float64MultiArray, "~" + COMMAND, self._on_command, LATCHED)
-        self._greeting_ends = time.monotonic() + GREETING_TIMEOUT
+        self._questions = loop.publisher(UInt32, "~" + QUESTION, STREAM)
+        loop.subscribe(Float64MultiArray, "~" + COMMAND, self._on_command)
+        self._question = UInt32(data=int.from_bytes(os.urandom(3), "little"))
+        self._patience, self._asked_at = 0.0, math.inf
 
     def share(self, settings: Settings) -> None:
         self._settings.publish(String(data=json.dumps(settings)))
 
     def watching(self) -> bool:
-        return self._heartbeat.get_subscription_count() > 0
+        return self._questions.get_subscription_count() > 0
 
-    def unheard(self) -> bool:
-        """Say whether a guard that may be holding the plant has yet to say so."""
-        return time.monotonic() < self._greeting_ends and self._heard.get_publisher_count() > 0
+    def ask(self, patience: float = LONGEST_WAIT) -> None:
+        """Have `awaited` put a new question."""
+        self._question.data += 1
+        self._patience = max(self._patience, min(patience, LONGEST_WAIT))
+        self._asked_at = math.inf
 
-    def listen(self) -> None:
-        """After a freeze, let DDS's own threads catch up with what the guard has said."""
-        if self._heard.get_publisher_count():
-            time.sleep(LISTENING_TIME)
+    def awaited(self) -> bool:
+        """Say whether a reply is still due, and if so, ask again."""
+        if not self._patience:
+            return False
+        now = time.monotonic()
+        self._asked_at = min(self._asked_at, now)
+        if now - self._asked_at > self._patience or not self.watching():
+            self._patience = 0.0
+            return False
+        self._questions.publish(self._question)
+        return True
 
     def beat(self, stop: np.ndarray) -> None:
         self.next_beat = time.perf_counter() + BEAT_PERIOD
         self._heartbeat.publish(self._format.write(stop))
 
     def release(self) -> None:
-        self.next_beat = 0.0
         self._heartbeat.publish(Float64MultiArray())
 
     def _on_command(self, message: Any) -> None:
-        self._greeting_ends = 0.0
         self.command = np.array(message.data) if len(message.data) == self._size else None
+        if message.layout.data_offset == self._question.data:
+            self._patience = 0.0
+            self._on_reply()

@@ -11,11 +11,11 @@ from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import String
 
 from amn_control.control.parameters import Settings, schema
 from amn_control.ros import diagnostics
-from amn_control.ros.guard_link import COMMAND, HEARTBEAT, SETTINGS
+from amn_control.ros.guard_link import SETTINGS
 from amn_control.ros.loop import LATCHED
 from amn_control.ros.problems import Problems
 from amn_control.ros.process import (
@@ -40,10 +40,6 @@ class GuardNode(LoopNode):
         self._controller = self.declare_parameter("controller", "amn_controller").value
         self._problems = Problems(self.get_logger())
         self._diagnostics = diagnostics.Diagnostics(self)
-        self._announcer = self.create_publisher(
-            Float64MultiArray, self._controller + COMMAND, LATCHED
-        )
-        self._announcer.publish(Float64MultiArray())
         self.create_subscription(String, self._controller + SETTINGS, self._on_settings, LATCHED)
         self.every(HOUSEKEEPING_PERIOD, self._renew)
         self.every(diagnostics.PERIOD, self._report)
@@ -84,7 +80,7 @@ class GuardNode(LoopNode):
         self.close()
         self._successor, settings = None, watch.settings
         self.set_parameters([Parameter("use_sim_time", value=settings["use_sim_time"])])
-        watch.attach(self._controller + HEARTBEAT, self._announcer)
+        watch.attach(self._controller)
         gc.freeze()
         watch.start()
         self.watch = watch

@@ -71,7 +71,7 @@ class Job:
         """Leave the plant in a safe state."""
         raise NotImplementedError
 
-    def on_stall(self) -> None:
+    def on_stall(self, seconds: float) -> None:
         """The process was frozen or starved. What is queued is old."""
         self.allowed_backlog = 0
         self.watchdog.fed = not self.lost

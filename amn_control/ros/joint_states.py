@@ -14,7 +14,8 @@ from amn_control.ros.waypoints import seconds
 
 NEAR_ZERO = 0.003  # from here a joint may read exactly zero next
 DISCOVERY = 0.3  # s for another publisher to show itself
-PROOF = 3  # times that real states must follow zeros to prove a second publisher
+PROOF = 3  # times in a row that real states must follow zeros to prove a second publisher
+SLOWEST_PUBLISHER = 1.5  # s between those times
 MOST_LAYOUTS = 1024
 
 
@@ -51,7 +52,7 @@ class JointStates(States):
         self._fresh = self._together = self._real = self._doubted = 0
         self._stamp = math.nan
         self._listening_since, self._zeros_since = time.monotonic(), 0.0
-        self._interleaved = 0
+        self._interleaved, self._interleaved_until = 0, 0.0
 
     def read(self, message: Any) -> bool:
         names = tuple(message.name)
@@ -103,11 +104,9 @@ class JointStates(States):
             believed = now - since > DISCOVERY
         else:
             repeated = stamp and stamp == self._stamp and layout.bits & self._together
-            believed = not last.any() or (
-                (np.abs(last).max() < NEAR_ZERO and not repeated)
-                # A simulator was reset, unless real states have come between such zeros before.
-                or (now - self._zeros_since > self._timeout and self._interleaved < PROOF)
-            )
+            near = np.abs(last).max() < NEAR_ZERO and not repeated
+            reset = now - self._zeros_since > self._timeout  # as a simulator's is
+            believed = not last.any() or ((near or reset) and self._interleaved < PROOF)
             if not believed:
                 self._problems.report(
                     "zeros",
@@ -118,7 +117,10 @@ class JointStates(States):
         return bool(believed)
 
     def _note_real(self, layout: _Layout, position: np.ndarray) -> None:
-        self._interleaved += bool(layout.bits & self._doubted)
+        if layout.bits & self._doubted and self._interleaved < PROOF:
+            now = time.monotonic()
+            self._interleaved = self._interleaved + 1 if now < self._interleaved_until else 1
+            self._interleaved_until = now + SLOWEST_PUBLISHER
         if layout.bits & ~self._real and not self.position[layout.places].any():
             self.replaced |= bool(np.abs(position).max() > 10 * NEAR_ZERO)
         self._doubted &= ~layout.bits

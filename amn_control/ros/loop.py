@@ -28,11 +28,13 @@ class Loop:
     def __init__(self, node: LoopNode, period: float) -> None:
         self.lock = threading.RLock()
         self.backlog = 0
+        self.strict_order = False  # also for messages that arrive while others are being taken
         self.failure: Exception | None = None
         self.subscriptions: list[Any] = []
         self.publishers: list[Any] = []
         self._node, self._period = node, period
         self._thread: threading.Thread | None = None
+        self._woke = self._stall = math.inf
         self._alarm, self._on_alarm = math.inf, lambda: None
 
     def subscribe(self, kind: Any, topic: str, callback: Any, qos: QoSProfile = STREAM) -> Any:
@@ -51,12 +53,17 @@ class Loop:
         self._alarm, self._on_alarm = time.monotonic() + delay, callback
 
     def start(self, owner: Any, stall: float) -> None:
-        """Run `owner.tick()`, and `owner.on_stall()` after being held up for `stall` seconds.
+        """Run `owner.tick()`, and `owner.on_stall(seconds)` after being held up for `stall` seconds.
 
         After an exception, `owner.halt()` is the last thing that runs.
         """
-        self._thread = threading.Thread(target=self._run, args=(owner, stall), daemon=True)
+        self._stall = stall + self._period
+        self._thread = threading.Thread(target=self._run, args=(owner,), daemon=True)
         self._thread.start()
+
+    def held_up(self) -> bool:
+        """Say whether the present messages are so old that `on_stall` will come next."""
+        return time.monotonic() - self._woke > self._stall
 
     def close(self) -> None:
         thread, self._thread = self._thread, None
@@ -67,9 +74,9 @@ class Loop:
         for publisher in self.publishers:
             self._node.destroy_publisher(publisher)
 
-    def _run(self, owner: Any, stall: float) -> None:
+    def _run(self, owner: Any) -> None:
         try:
-            self._serve(owner, stall)
+            self._serve(owner)
         except Exception as error:
             try:
                 with self.lock:
@@ -77,33 +84,30 @@ class Loop:
             finally:
                 self.failure = error
 
-    def _serve(self, owner: Any, stall: float) -> None:
+    def _serve(self, owner: Any) -> None:
         sources = [(s.handle, s.msg_type, s.callback) for s in self.subscriptions]
         waiting = rclpy_implementation.WaitSet(
             len(sources), 0, 0, 0, 0, 0, self._node.context.handle
         )
-        now = next_tick = time.monotonic()
+        now = self._woke = next_tick = time.monotonic()
         while self._thread:
             waiting.clear_entities()
             for source in sources:
                 waiting.add_subscription(source[0])
-            before = now
             waiting.wait(int(1e9 * max(min(self._period, self._alarm - now), 0.0)))
             with self.lock:
-                now = time.monotonic()
-                stalled = now - before > stall + self._period
+                stalled, now = self.held_up(), time.monotonic()
                 if stalled:
-                    owner.on_stall()
-                    now = time.monotonic()
-                batch = []
-                for index, (handle, kind, callback) in enumerate(sources):
-                    if stalled or waiting.is_ready("subscription", index):
-                        messages = []
-                        while taken := handle.take_message(kind, False):
-                            messages.append(taken)
-                        for count, (message, info) in enumerate(messages, 1):
-                            behind = len(messages) - count
-                            batch.append((info["received_timestamp"], callback, message, behind))
+                    owner.on_stall(now - self._woke)
+                self._woke = now
+                ready = [
+                    s
+                    for k, s in enumerate(sources)
+                    if stalled or waiting.is_ready("subscription", k)
+                ]
+                batch = _take(ready)
+                while self.strict_order and (stragglers := _take(sources)):
+                    batch += stragglers
                 batch.sort(key=itemgetter(0))
                 for _, callback, message, self.backlog in batch:
                     callback(message)
@@ -115,6 +119,18 @@ class Loop:
                     owner.tick()
 
 
+def _take(sources: list[tuple[Any, Any, Any]]) -> list[tuple[int, Any, Any, int]]:
+    """Return each queued message's time of arrival, its callback, itself and its backlog."""
+    batch = []
+    for handle, kind, callback in sources:
+        messages = []
+        while taken := handle.take_message(kind, False):
+            messages.append(taken)
+        for count, (message, info) in enumerate(messages, 1):
+            batch.append((info["received_timestamp"], callback, message, len(messages) - count))
+    return batch
+
+
 class Watchdog:
     """Notices that messages have stopped. Paused simulated time does not count."""
 
@@ -122,11 +138,11 @@ class Watchdog:
         self.timeout = timeout
         self.fed = True  # set this for each message, which is all that a message costs
         self._node = node
-        self._since = (0.0, 0.0)
+        self._since = 0.0
 
     def expired(self) -> bool:
         """Call this on every tick."""
-        wall, clock = time.monotonic(), self._node.seconds()
+        now = self._node.seconds()
         if self.fed:
-            self.fed, self._since = False, (wall, clock)
-        return min(wall - self._since[0], abs(clock - self._since[1])) > self.timeout
+            self.fed, self._since = False, now
+        return abs(now - self._since) > self.timeout

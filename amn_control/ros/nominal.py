@@ -1,13 +1,13 @@
 """Another controller's commands."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from amn_control.ros.job import Job
-from amn_control.ros.loop import Watchdog
 from amn_control.ros.wiring import nominal_format
 
 
@@ -19,21 +19,27 @@ class Nominal:
         self.format = nominal_format(job.settings)
         self.values = np.full(len(job.joints), np.nan)
         self.live = False
-        self.watchdog = Watchdog(job.node, job.settings["timeouts.nominal"])
+        self.timeout = job.settings["timeouts.nominal"]
+        self._arrived = self._state_time = -math.inf
         self._job, self._on_command = job, on_command
         job.loop.subscribe(self.format.kind, self.topic, self._on_message)
 
     def just_stopped(self) -> bool:
-        """Call this on every tick."""
-        stopped = self.watchdog.expired() and self.live
-        self.live &= not stopped
-        return stopped
+        """Update `live`. Call this for every state: their stamps are the clock."""
+        now, was_live = self._job.states.time, self.live
+        if self._arrived > -math.inf:
+            # One that came before a gap in the states may be from long ago.
+            if time.monotonic() - self._arrived < self.timeout:
+                self._state_time = now
+            self._arrived = -math.inf
+        self.live = abs(now - self._state_time) < self.timeout
+        return was_live and not self.live
 
     def _on_message(self, message: Any) -> None:
         values = self.format.read(message)
         if len(values) == len(self.values) and math.isfinite(sum(values)):
             self.values[:] = values
-            self.live = self.watchdog.fed = True
+            self._arrived = time.monotonic()
             self._on_command(message)
         else:
             self._job.problems.report(

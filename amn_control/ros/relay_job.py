@@ -48,6 +48,9 @@ class RelayJob(SetpointJob):
                 self.guard.release()
 
     def step(self) -> None:
+        if self.nominal.just_stopped():
+            self._told = None
+            self.halt()
         if not self.active:
             return
         if self.passive:
@@ -57,16 +60,9 @@ class RelayJob(SetpointJob):
         else:
             self._answer_now()
 
-    def tick(self) -> None:
-        super().tick()
-        if self.nominal.just_stopped():
-            self._told = None
-            self.halt()
-
-    def on_stall(self) -> None:
-        self.nominal.watchdog.fed = True
+    def on_stall(self, duration: float) -> None:
         if not self.passive:
-            super().on_stall()
+            super().on_stall(duration)
 
     def reference(self) -> np.ndarray:
         """Return what the other controller is after, as far as that is known."""
@@ -109,10 +105,10 @@ class RelayJob(SetpointJob):
         return bool(self.setpoint) or isinstance(self.references.current, Stream)
 
     def _enter_mode(self) -> None:
-        self.passive = self.settings["mode"] == "passive"
+        self.passive = self.loop.strict_order = self.settings["mode"] == "passive"
         self._earlier = self._stop = None
         timeout = self.settings["timeouts.nominal"]
-        self.nominal.watchdog.timeout = max(timeout, PASSIVE_TIMEOUT) if self.passive else timeout
+        self.nominal.timeout = max(timeout, PASSIVE_TIMEOUT) if self.passive else timeout
         # Learning wants every state, however late.
         patience = np.inf if self.passive else self.settings["timeouts.guard"]
         self.allowed_backlog = self.usual_backlog = patience / self.period
@@ -169,6 +165,7 @@ class BaseJob(RelayJob):
     def on_nominal(self, message: Any) -> None:
         (output,) = self.formats.values()
         stamp = seconds(message.header.stamp) if hasattr(message, "header") else 0.0
+        was_moving = self._commanded.sample(self.states.time + self._offset)[0].any()
         self._offset = stamp and stamp - self.states.time
         self._commanded.push(stamp or self.states.time, self.nominal.values)
         if isinstance(output, TwistFormat):
@@ -177,5 +174,5 @@ class BaseJob(RelayJob):
             output.stamped.header = getattr(message, "header", output.stamped.header)
             if not stamp:
                 output.stamped.header.stamp = self.node.now().to_msg()
-        if self.commanding and not self.nominal.values.any():
+        if self.commanding and was_moving and not self.nominal.values.any():
             self.send(self.nominal.values)  # a stop does not wait for odometry

@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, UInt32
 
 from amn_control.control.controller import Controller
 from amn_control.control.parameters import Settings
-from amn_control.ros.formats import ArrayFormat, Format
+from amn_control.ros.formats import Format
+from amn_control.ros.guard_link import COMMAND, HEARTBEAT, QUESTION
+from amn_control.ros.loop import STREAM
 from amn_control.ros.job import ARMS, NEED_FEEDBACK, Job
 from amn_control.ros.nominal import Nominal
 
@@ -60,21 +62,24 @@ class Watch(Job):
         self._unanswered = 0
         self._since = self._sighting()
         self._echoes: list[deque[list[float]]] = [deque(maxlen=1000) for _ in self.formats]
-        self._announcement = ArrayFormat(len(self.joints))
-        self._announced = False
+        self._announcement = Float64MultiArray()
         self._nominal: Nominal | None = None
 
-    def attach(self, heartbeat_topic: str, announcer: Any) -> None:
+    def attach(self, controller: str) -> None:
+        """Connect to the plant, and to the node of this name."""
         self.connect()
-        self._announcer = announcer
+        self._announcer = self.loop.publisher(Float64MultiArray, controller + COMMAND, STREAM)
+        self.loop.subscribe(UInt32, controller + QUESTION, self._on_question)
         for (topic, form), echoes in zip(self.formats.items(), self._echoes, strict=True):
             self.loop.subscribe(form.kind, topic, partial(self._on_command, form, echoes))
-        self.loop.subscribe(Float64MultiArray, heartbeat_topic, self._on_heartbeat)
+        self.loop.subscribe(Float64MultiArray, controller + HEARTBEAT, self._on_heartbeat)
         if not can_hold(self.settings):
             self._nominal = Nominal(self)
 
     def step(self) -> None:
-        if self.in_charge:
+        if self._nominal and self._nominal.just_stopped() and self.in_charge:
+            self._retire()
+        elif self.in_charge:
             self._hold()
         elif self.stop is not None and self._overdue():
             self._take_over(self.stop)
@@ -82,13 +87,8 @@ class Watch(Job):
             states = self.states
             self.controller.observe(states.time, states.position, states.velocity, self._last)
 
-    def tick(self) -> None:
-        super().tick()
-        if self._nominal and self._nominal.just_stopped() and self.in_charge:
-            self._retire()
-
-    def on_stall(self) -> None:
-        super().on_stall()
+    def on_stall(self, seconds: float) -> None:
+        super().on_stall(seconds)
         self._since = self._since._replace(wall=time.monotonic())  # the controller stalled too
 
     def halt(self) -> None:
@@ -100,7 +100,7 @@ class Watch(Job):
             self._send_own(self.stop, stop=True)
         self.in_charge, self._unanswered = False, 0
         if self.interface not in NEED_FEEDBACK:
-            self._give_way()
+            self.stop = None
 
     def _overdue(self) -> bool:
         if not self._unanswered:
@@ -136,7 +136,7 @@ class Watch(Job):
             braked = not references.value[1].any()
             self.at_rest = braked and np.abs(self._moved()).max() < STILL
             self._since = self._sighting()
-            if self.at_rest and self.interface not in NEED_FEEDBACK:
+            if braked and self.interface not in NEED_FEEDBACK:
                 self.halt()
 
     def _retire(self) -> None:
@@ -144,14 +144,18 @@ class Watch(Job):
         self.in_charge, self.stop = False, None
 
     def _give_way(self) -> None:
-        self.in_charge, self._announced, self.stop = False, False, None
-        self._announcer.publish(Float64MultiArray())
+        self.in_charge, self.stop = False, None
+        self._announce([])
+
+    def _announce(self, command: list[float]) -> None:
+        self._announcement.data = command
+        self._announcer.publish(self._announcement)
 
     def _send_own(self, command: Any, stop: bool = False) -> None:
         for form, echoes in zip(self.formats.values(), self._echoes, strict=True):
             echoes.append(command[form.place].tolist())
-        self._last[:], self._announced = command, True
-        self._announcer.publish(self._announcement.write(command))
+        self._last[:] = command
+        self._announce(command.tolist())
         (self.send_stop if stop else self.send)(command)
 
     def _on_command(self, form: Format, echoes: deque[list[float]], message: Any) -> None:
@@ -163,13 +167,18 @@ class Watch(Job):
         if len(values) == len(self._last[form.place]):
             self._last[form.place] = values
         self._unanswered = 0
-        if self._announced:
+        if len(self._announcement.data):
             self._give_way()
 
     def _on_heartbeat(self, message: Any) -> None:
         if self.in_charge and not len(message.data):
             self._give_way()
         self.stop = np.array(message.data) if len(message.data) == len(self.joints) else None
+
+    def _on_question(self, message: Any) -> None:
+        if message.data != self._announcement.layout.data_offset:
+            self._announcement.layout.data_offset, self._unanswered = message.data, 0
+        self._announcer.publish(self._announcement)
 
     def _sighting(self) -> _Sighting:
         return _Sighting(time.monotonic(), self.states.time, self.states.position.copy())
