@@ -21,10 +21,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
 
+from amn_control.control.controller import Controller
 from amn_control.ros.waypoints import set_seconds
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.isolation import local_only_environment
 from amn_control.simulation.mobile_base import MobileBase
+from amn_control.simulation.plant import follow
 from amn_control.simulation.tank import Tank
 
 ARMS = ("effort", "position", "velocity")
@@ -40,6 +42,15 @@ def make_plant(interface, **options):
     if interface in ARMS:
         return Arm(interface, joints=["waist", "shoulder", "elbow"], **options)
     return MobileBase() if interface == "twist" else Tank()
+
+
+def train(interface, path):
+    """Save a model that has learned the plant, without ROS."""
+    plant = make_plant(interface)
+    controller = Controller.from_parameters(plant.parameters())
+    follow(plant, controller.step, plant.motion({"process": 300}.get(interface, 40), seed=5))
+    controller.snapshot().save(path)
+    return str(path)
 
 
 class Rig:
@@ -186,7 +197,7 @@ class Rig:
             message.twist.twist.linear.x, message.twist.twist.angular.z = position.tolist()
             return self.stamped(message)
         rows = {"position": position.tolist(), "velocity": velocity.tolist()}
-        return self.stamped(JointState(name=self.plant.joints, **rows))
+        return self.stamped(JointState(name=list(self.plant.joints), **rows))
 
     def send_state(self, change=lambda message: [message]):
         self.tick()
@@ -209,6 +220,8 @@ class Rig:
             self.publish(self.reference_topic, self.stamped(message))
         else:
             self.publish(self.reference_topic, self.as_command(rows[0]))
+            if not rows[0].any():  # a base's stop is answered at once, out of step
+                self.spin(0.1)
 
     # Stepping
 
