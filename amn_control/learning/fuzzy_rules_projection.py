@@ -57,5 +57,5 @@ def _centres(leaf: Basis, column: int) -> np.ndarray:
         if isinstance(leaf, Rbf):
             return leaf.centres[:, at]
         if isinstance(leaf, Cmac):
-            return np.linspace(*leaf.ranges[at], leaf.cells[at] + 1)
+            return np.linspace(leaf.ranges[at, 0], leaf.ranges[at, 1], leaf.cells[at] + 1)
     return np.empty(0)
