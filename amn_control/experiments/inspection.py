@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from amn_control.control.model import Model
+from amn_control.experiments.logs.table import INTERFACES
 from amn_control.experiments.report.evidence import Evidence
 from amn_control.experiments.report.figures import facts
 from amn_control.experiments.report.pages import write_report
@@ -43,11 +44,18 @@ class Inspection:
     def compare_with(self, log: "Log") -> None:
         from amn_control.experiments.excerpts import Excerpts
 
+        model = self._named_model()
+        comparable = model.target == "command" and model.interface in INTERFACES
+        if comparable and log.interface not in (None, model.interface):
+            raise ValueError(
+                f"the model gives {model.interface} commands, but {log.path} seems to hold "
+                f"{log.interface} commands; if that is wrong, give --interface"
+            )
         excerpts = Excerpts(log)
         for rows in log.chunks(derive=False, progress="Reading"):
             excerpts.add(rows)
-        self._evidence = excerpts.evidence(self._named_model())
-        self._view = ModelView.of(self._named_model(), self._evidence.inputs)
+        self._evidence = excerpts.evidence(model)
+        self._view = ModelView.of(model, self._evidence.inputs)
 
     def save_rules(self, path: Path) -> None:
         view = self._view

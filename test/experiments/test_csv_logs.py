@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from log_files import JOINTS, motion, write_log
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import savgol_filter
 
 from amn_control.experiments.logs import csv_file
 from amn_control.experiments.logs.contents import LogOptions
@@ -104,6 +105,16 @@ def test_the_rate_comes_from_velocities_or_the_option(tmp_path):
     assert_allclose(samples.acceleration, DATA.acceleration, atol=0.01)
     _, samples = read(write_log(tmp_path / "b.csv", DATA, ["position"], time=False), rate=100)
     assert_allclose(samples.acceleration[5:-5], DATA.acceleration[5:-5], atol=0.01)
+
+
+@pytest.mark.parametrize(("rate", "window"), [(20, 5), (500, 25)])
+def test_derivatives_equal_scipys_savitzky_golay(tmp_path, rate, window):
+    data = motion(2, rate)
+    data.time = np.arange(2 * rate) / rate
+    data.position += np.random.default_rng(0).normal(0, 0.01, data.position.shape)
+    _, samples = read(write_log(tmp_path / "log.csv", data, ["position"]))
+    expected = savgol_filter(data.position, window, 3, deriv=1, delta=1 / rate, axis=0)
+    assert_allclose(samples.velocity, expected, atol=1e-7)
 
 
 def test_a_wrapping_angle_has_a_smooth_velocity(tmp_path):

@@ -95,6 +95,8 @@ def test_a_position_servo_with_a_urdf_and_a_shuffled_array(amn):
     model = Model.load("m.npz")
     assert (model.interface, model.joints) == ("position", ["elbow", "waist", "shoulder"])
     assert all(row["nmse"] < 0.05 for row in amn("inspect", "m.npz", "--log", "servo")["errors"])
+    other = amn("inspect", "m.npz", "--log", "servo", "--interface", "effort", status=1)
+    assert "gives position commands" in other
 
 
 def test_a_model_of_measured_effort_cannot_command(bag, amn):

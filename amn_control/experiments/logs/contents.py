@@ -174,10 +174,10 @@ class Contents:
                 self.notes.append(f"A {quantity} that stays zero during motion is ignored.")
 
     def _find_clock(self, sample: Samples) -> None:
-        self._even_rate = self._options.rate
         period, implied = period_from_stamps(sample.time), period_from_motion(sample)
-        if self._even_rate:
-            pass
+        self._even_rate = None
+        if self._options.rate:
+            self._even_rate = self._options.rate
         elif period is None and self._states and self.selection.use_stamps:
             self.selection = self.selection._replace(use_stamps=False)
             self.survey.sample = sample = next(self.chunks())
@@ -186,7 +186,9 @@ class Contents:
         elif period is None and implied:
             self._even_rate = float(f"{1 / implied:.2g}")
             self.notes.append(f"There are no times; the velocities imply {self._even_rate:g} Hz.")
-        elif period and (period > 300 * (implied or 1) or np.nanmax(sample.time) > 1e11):
+        elif period and not (
+            1e-5 < period < 300 * (implied or 1) and np.nanmax(sample.time) < 1e11
+        ):
             raise ContentError(
                 f"time advances by {period:g} a row, which does not look like seconds. "
                 "Name the column 'time [ms]', 'time [us]' or 'time [ns]', or give --rate"

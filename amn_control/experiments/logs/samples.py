@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -104,16 +105,30 @@ def _window(period: float) -> int:
 
 def _fill_with_slope(out: np.ndarray, values: np.ndarray, time: np.ndarray, period: float) -> None:
     """Fill NaN in `out` with the slope of a centred cubic (Savitzky-Golay), which has no lag."""
-    from scipy.signal import savgol_filter
-
     for run in stretches(np.where(np.isfinite(values), time, np.nan), period):
         if len(run) < 2:
             continue
         stamps = time[run] - time[run[0]]
         grid = np.linspace(0, stamps[-1], max(3, round(stamps[-1] / period) + 1))
         window = min(_window(period), (len(grid) - 1) | 1)
-        even = np.interp(grid, stamps, values[run])
-        slope = savgol_filter(even, window, min(3, window - 1), deriv=1, delta=grid[1])
+        slope = _smoothed_slope(np.interp(grid, stamps, values[run]), window) / grid[1]
         rows = np.arange(run[0], run[-1] + 1)
         rows = rows[np.isnan(out[rows]) & np.isfinite(values[rows])]
         out[rows] = np.interp(time[rows] - time[run[0]], grid, slope)
+
+
+def _smoothed_slope(even: np.ndarray, window: int) -> np.ndarray:
+    """Equals scipy's savgol_filter, whose import and set-up would dominate on a short log."""
+    fit, slopes = _cubic(window)
+    half = window // 2
+    middle = np.correlate(even, slopes[half] @ fit)
+    first, last = slopes[:half] @ (fit @ even[:window]), slopes[-half:] @ (fit @ even[-window:])
+    return np.concatenate([first, middle, last])
+
+
+@cache
+def _cubic(window: int) -> tuple[np.ndarray, np.ndarray]:
+    """Maps from a window's values to a polynomial, and from that to its slope per step."""
+    half, powers = window // 2, np.arange(min(4, window))
+    x = np.linspace(-1, 1, window)[:, None]
+    return np.linalg.pinv(x**powers), powers * x ** (powers - 1).clip(0) / half

@@ -48,8 +48,13 @@ class Survey:
 
 
 def period_from_stamps(time: np.ndarray) -> float | None:
+    """The usual step. It is taken over a few rows, since messages may come in bursts."""
     steps = np.diff(time[np.isfinite(time)])
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else None
+    steps = steps[steps > 0]
+    if not len(steps):
+        return None
+    span = 8 if len(steps) > 40 else 1
+    return float(np.median(np.convolve(steps, np.ones(span), "valid"))) / span
 
 
 def period_from_motion(sample: Samples) -> float | None:

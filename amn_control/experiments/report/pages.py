@@ -99,7 +99,8 @@ def write_report(
         ),
         section(
             "Structure",
-            "A sub-network's effect is the standard deviation of what it adds to an output.",
+            "A sub-network's effect is the standard deviation of what it adds to an output. "
+            "Without a log, inputs of unknown range, such as accelerations, count as zero.",
             folded(f"{len(view.subnetworks)} sub-networks", table(structure)),
         ),
     ]
