@@ -216,6 +216,16 @@ def test_a_damaged_message_is_located(tmp_path):
         read(write_bag(tmp_path / "b", messages))
 
 
+def test_a_damaged_database_page_is_located(tmp_path):
+    file = write_bag(tmp_path / "b", states(DATA), "SQLITE3") / "b.db3"
+    content = bytearray(file.read_bytes())
+    page = content.rindex(b"shoulder", 0, len(content) * 3 // 4) // 4096 * 4096
+    content[page : page + 4096] = bytes(4096)
+    file.write_bytes(content)
+    with pytest.raises(LogError, match=r"b\.db3 is damaged after message \d+"):
+        read(file.parent)
+
+
 @pytest.mark.parametrize("name", ["x.mcap", "x.db3", "x.bag"])
 @pytest.mark.parametrize("content", [b"", b"not a bag" * 999])
 def test_a_file_that_is_no_bag(tmp_path, name, content):

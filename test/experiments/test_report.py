@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -82,9 +83,8 @@ def test_inspect_shows_every_kind_of_model(tmp_path, capsys, basis, rule):
     assert HEADINGS | {"Against velocity: friction"} <= set(page.texts)
     assert len(found["coverage"]) >= 6
     assert bool(found["rules"]) == (basis in ("bspline", "neuro_fuzzy"))
-    assert not any(
-        "nan" in value or "inf" in value for name, value in page.attributes if name in "dxy"
-    )
+    places = [value for name, value in page.attributes if name in ("d", "x", "y", "points")]
+    assert not re.search("nan|inf|–", " ".join(places))
 
 
 def test_saved_rules_start_a_controller(tmp_path, capsys):

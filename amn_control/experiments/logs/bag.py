@@ -1,9 +1,10 @@
 """ROS 2 and ROS 1 bags as a table, through the rosbags library."""
 
 import re
+import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,7 @@ class Bag:
         try:
             return self._stack.enter_context(_reader(path))
         except Exception as error:  # rosbags passes on whatever its decoders raise
-            raise _damage(path, "in its header or index", error) from error
+            raise _damage(path, "", error) from error
 
     def _survey(self) -> None:
         connections = [c for reader in self._readers for c in reader.connections if c.msgcount]
@@ -160,9 +161,28 @@ def _damage(path: Path, place: str, error: Exception) -> LogError:
     if path.is_dir():  # the folder's reader does not say which file failed
         path = next((file for file in _files(path) if not _is_whole(file)), path)
     return LogError(
-        f"{path} is damaged {place}: {str(error).rstrip('.') or type(error).__name__}. If the "
+        f"{path} is damaged {place or _place_of_damage(path)}: {str(error).rstrip('.') or type(error).__name__}. If the "
         "recorder was cut off, try `mcap recover`, `ros2 bag reindex` or `rosbag reindex`"
     )
+
+
+def _place_of_damage(file: Path) -> str:
+    """For a file that would not open. Opening a database already reads through its messages."""
+    count = 0
+    if file.suffix == ".db3":
+        with (
+            suppress(sqlite3.Error),
+            closing(
+                sqlite3.connect(f"{file.resolve().as_uri()}?immutable=1", uri=True)
+            ) as database,
+        ):
+            for _ in database.execute("SELECT data FROM messages"):
+                count += 1
+    if count:
+        return f"after message {count}"
+    if file.is_dir():
+        return "in metadata.yaml, or lacks a file"
+    return f"at its start, or at its end (byte {file.stat().st_size})"
 
 
 def _is_whole(file: Path) -> bool:
