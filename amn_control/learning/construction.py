@@ -64,7 +64,7 @@ def construct(
     Keep the rows in time order: "validation" holds out each of `blocks` contiguous blocks in turn.
     "bic" is quicker, but overfits unless the rows are independent. `angles` lists the inputs that
     wrap at ±π. A sub-network has at most `max_inputs` inputs, and an output at most `max_size`
-    basis functions. The search sees `max_rows` evenly spaced rows. The learner goes on with
+    basis functions. The search sees `max_rows` rows in motion. The learner goes on with
     Rls at `forgetting`. `progress` is shown by default on a terminal.
     """
     inputs = _table("X", X, None)
@@ -75,12 +75,10 @@ def construct(
     if len(names) != width:
         raise ValueError(f"names must name each of the {width} inputs, not {names}")
     one_of("selection", selection, SELECTIONS)
-    rows = whole("the number of rows", len(inputs), _LEAST_ROWS)
-    rows = min(rows, whole("max_rows", max_rows, _LEAST_ROWS))
-    blocks = whole("blocks", blocks, 2, min(rows, 50))
-    samples = Samples(
-        inputs, rows - rows % blocks, [whole("angles", k, 0, width - 1) for k in angles]
-    )
+    whole("the number of rows", len(inputs), _LEAST_ROWS)
+    max_rows = whole("max_rows", max_rows, _LEAST_ROWS)
+    blocks = whole("blocks", blocks, 2, _LEAST_ROWS)
+    samples = Samples(inputs, max_rows, blocks, [whole("angles", k, 0, width - 1) for k in angles])
     moves = Moves(
         samples.varying, whole("max_order", max_order, 1, 4), whole("max_inputs", max_inputs, 1, 6)
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,13 +11,31 @@ from amn_control.bases.lattice import BSpline, Lattice, SplineAxis
 from amn_control.learning.construction_moves import QUANTILES, Axis, SubNetwork, inputs_of
 
 _TURN = np.linspace(-np.pi, np.pi, 5)  # a periodic cubic needs four cells
+_STRETCH = 50  # rows, at least
+_STILL = 0.03  # of an input's range
+
+
+def _moving_rows(X: np.ndarray) -> np.ndarray:
+    """Return the rows, thinned where no input moves. Else all motion could fall in one block."""
+    length = max(_STRETCH, len(X) // 2000)
+    starts = np.arange(0, len(X), length)
+    lows, highs = np.minimum.reduceat(X, starts), np.maximum.reduceat(X, starts)
+    still, moved = _STILL * (highs.max(axis=0) - lows.min(axis=0)), [0]
+    for k in range(1, len(starts)):
+        pair = [moved[-1], k]
+        if (highs[pair].max(axis=0) - lows[pair].min(axis=0) > still).any():
+            moved.append(k)
+    runs = pairwise([*starts[moved], len(X)])
+    return np.concatenate([np.arange(a, b, max(1, (b - a) // length)) for a, b in runs])
 
 
 class Samples:
-    """Holds `count` of the rows, evenly spaced and in their order."""
+    """Holds at most `most` rows in motion, in their order, that divide into equal `blocks`."""
 
-    def __init__(self, X: np.ndarray, count: int, angles: Collection[int]) -> None:
-        self.rows = np.linspace(0, len(X) - 1, count).round().astype(int)
+    def __init__(self, X: np.ndarray, most: int, blocks: int, angles: Collection[int]) -> None:
+        moving = _moving_rows(X)
+        count = min(most, len(moving)) // blocks * blocks
+        self.rows = moving[np.linspace(0, len(moving) - 1, count).round().astype(int)]
         self._inputs, self._angles = X[self.rows], list(angles)
         self._inputs[:, self._angles] = (self._inputs[:, self._angles] + np.pi) % math.tau - np.pi
         self._quantiles = np.quantile(self._inputs, np.linspace(0, 1, QUANTILES + 1), axis=0)

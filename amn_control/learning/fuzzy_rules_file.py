@@ -29,7 +29,7 @@ def load_rules(path: PathLike) -> list[FuzzyRule]:
             raise ValueError(f"{path}: a rule file may have at most {MAX_BYTES >> 20} MiB")
         with Path(path).expanduser().open("rb") as file:
             root = yaml.compose(file, yaml.BaseLoader)
-    except (OSError, yaml.YAMLError) as error:
+    except (OSError, RecursionError, yaml.YAMLError) as error:
         raise ValueError(f"cannot read the rules in {path}: {error}") from None
     sections = _fields(root, _FILE_KEYS) if isinstance(root, yaml.MappingNode) else {"rules": root}
     listed = sections.get("rules")

@@ -94,6 +94,15 @@ def test_inputs_with_few_values_and_long_logs_are_handled():
     assert result.learner.support[0] == 50_000
 
 
+def test_a_short_motion_after_a_long_standstill_is_found():
+    rng = np.random.default_rng(0)
+    motion = np.sin(np.outer(np.arange(2000) / 50, [1, 1.7]))
+    X = np.vstack([np.zeros((50_000, 2)), motion]) + rng.normal(0, 0.002, (52_000, 2))
+    result = construct(X, np.sin(3 * X[:, 0]) + rng.normal(0, 0.05, len(X)))
+    assert result.structure() == [(0,)]
+    assert result.learner.predict(motion) == pytest.approx(np.sin(3 * motion[:, 0]), abs=0.05)
+
+
 def test_limits_hold():
     result, _ = found(friedman, inputs=5, max_order=2, max_inputs=1, max_size=14)
     assert result.learner.basis.size <= 14
