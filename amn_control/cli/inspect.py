@@ -13,13 +13,19 @@ _PRINTED_SUBNETWORKS = 15
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a model saved by the node, fit or replay")
-    add("--rules", nargs="?", const="", metavar="TEXT", help="print the rules (that contain TEXT)")
+    add(
+        "--rules",
+        nargs="?",
+        const="",
+        metavar="TEXT",
+        help="print every weight as a rule, or those with TEXT in them",
+    )
     add(
         "--min-support",
         type=float,
         default=1.0,
         metavar="N",
-        help="leave out rules that fewer samples back (default: %(default)s)",
+        help="leave out weights that fewer samples back (default: %(default)s)",
     )
     add("--save-rules", type=Path, metavar="YAML", help="write the rules for model.rules")
     add("--report", type=Path, metavar="HTML", help="default: <model's name>.inspect.html, here")
@@ -39,14 +45,13 @@ def run(args: argparse.Namespace) -> None:
     found = inspection.write_report(report)
     if args.save_rules:
         inspection.save_rules(args.save_rules)
-    found["rules"] = [r for r in found["rules"] if (args.rules or "") in " ".join(r.values())]
     if args.json:
         print_json(found | {"report": str(report)})
     elif args.rules is not None:
-        print_table(found["rules"])
+        print_table([row for row in found["weight_rules"] if args.rules in " ".join(row.values())])
     else:
         _print(found)
-        print(f"{len(found['rules'])} rules: see --rules. Wrote {report}, with the curves.")
+        print(f"Wrote {report}, with the curves.")
 
 
 def _print(found: dict) -> None:
@@ -56,6 +61,9 @@ def _print(found: dict) -> None:
     first = largest[:_PRINTED_SUBNETWORKS]
     tables = {
         f"Structure: the largest {len(first)} of {len(largest)} sub-networks": first,
+        "Rules: each output at the usual inputs, then its change as one input moves": found[
+            "rules"
+        ],
         "Coverage": found["coverage"],
         "Conditioning": found["conditioning"],
         "Errors on the log": found["errors"],

@@ -13,6 +13,7 @@ from amn_control.experiments.report.pages import write_report
 from amn_control.experiments.report.view import ModelView
 from amn_control.learning.fuzzy_rules import FuzzyRule, rules_of
 from amn_control.learning.fuzzy_rules_file import save_rules
+from amn_control.learning.fuzzy_rules_summary import summary_rules
 from amn_control.learning.learner import Learner
 from amn_control.learning.model_file import read_model
 
@@ -65,14 +66,15 @@ class Inspection:
         """Write the page, and return what it says as plain values."""
         view = self._view
         outputs = [f"{name}/{view.quantity}" if self._model else name for name in view.outputs]
-        rules = rules_of(view.learner, view.inputs, outputs, self._min_support)
+        rules = summary_rules(view.learner, view.inputs, outputs)
+        weights = rules_of(view.learner, view.inputs, outputs, self._min_support)
         tables = {}
         for name, output in zip(view.outputs, outputs, strict=True):
-            own = [rule for rule in rules if rule.output == output]
+            tables[f"{name}: summary"] = [_summary_row(r) for r in rules if r.output == output]
+            own = [rule for rule in weights if rule.output == output]
             # Rules with one condition are the readable ones.
             first = sorted(own, key=lambda rule: len(rule.conditions))[:_MOST_RULES_PER_OUTPUT]
-            rows = [_row(rule) for rule in first]
-            tables[f"{name}: {len(rows)} of {len(own)}"] = rows
+            tables[f"{name}: {len(first)} of {len(own)} weights"] = list(map(_weight_row, first))
         summary, errors = facts(view, self._model), self._errors()
         found = write_report(
             path,
@@ -81,10 +83,11 @@ class Inspection:
             self._evidence,
             facts=summary,
             tables={"Errors on the log": errors} if errors else {},
-            rules=tables if rules else {},
+            rules={title: rows for title, rows in tables.items() if rows},
         )
-        listed = [_row(rule) for rule in rules]
-        return {"model": summary, **found, "errors": errors, "rules": listed}
+        found["rules"] = list(map(_summary_row, rules))
+        found["weight_rules"] = list(map(_weight_row, weights))
+        return {"model": summary, "errors": errors, **found}
 
     def _errors(self) -> list[dict[str, Any]]:
         if not (evidence := self._evidence):
@@ -99,5 +102,10 @@ class Inspection:
         return self._model
 
 
-def _row(rule: FuzzyRule) -> dict[str, str]:
+def _summary_row(rule: FuzzyRule) -> dict[str, Any]:
+    peaks = [float(v.centres[v.sets.index(str(rule.conditions[n]))]) for n, v in rule.sets.items()]
+    return {"rule": str(rule), "set_peaks_at": peaks[0] if peaks else None}
+
+
+def _weight_row(rule: FuzzyRule) -> dict[str, str]:
     return {"sub_network": rule.network, "rule": str(rule)}

@@ -82,7 +82,7 @@ def test_inspect_shows_every_kind_of_model(tmp_path, capsys, basis, rule):
     assert found["model"]["rule"] == rule
     assert HEADINGS | {"Against velocity: friction"} <= set(page.texts)
     assert len(found["coverage"]) >= 6
-    assert bool(found["rules"]) == (basis in ("bspline", "neuro_fuzzy"))
+    assert bool(found["rules"]) == bool(found["weight_rules"]) == (basis not in ("cmac", "rbf"))
     places = [value for name, value in page.attributes if name in ("d", "x", "y", "points")]
     assert not re.search("nan|inf|–", " ".join(places))
 
@@ -100,7 +100,7 @@ def test_an_untrained_model_and_a_bare_learner(tmp_path, capsys):
     learner = Learner(BSpline([np.linspace(0, 1, 5)] * 2), Nlms())
     learner.learn_many(np.random.default_rng(0).uniform(size=(99, 2)), np.ones(99))
     found, page = inspect(tmp_path, capsys, learner)
-    assert found["rules"][0]["rule"].startswith("IF x0 is")
+    assert found["weight_rules"][0]["rule"].startswith("IF x0 is")
     assert "f(x0, x1)" in page.texts
 
 

@@ -160,9 +160,10 @@ def _parts(path: Path) -> list[Path]:
 def _damage(path: Path, place: str, error: Exception) -> LogError:
     if path.is_dir():  # the folder's reader does not say which file failed
         path = next((file for file in _files(path) if not _is_whole(file)), path)
+    cause = str(error).rstrip(".") or type(error).__name__
     return LogError(
-        f"{path} is damaged {place or _place_of_damage(path)}: {str(error).rstrip('.') or type(error).__name__}. If the "
-        "recorder was cut off, try `mcap recover`, `ros2 bag reindex` or `rosbag reindex`"
+        f"{path} is damaged {place or _place_of_damage(path)} ({cause}). If the recorder was "
+        "cut off, try `mcap recover`, `ros2 bag reindex` or `rosbag reindex`"
     )
 
 

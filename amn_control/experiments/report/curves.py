@@ -5,7 +5,8 @@ import numpy as np
 from amn_control.experiments.report.chart import COLOURS, GREY, Chart
 from amn_control.experiments.report.evidence import Evidence
 from amn_control.experiments.report.markup import Html, folded, grid, section, table, tag
-from amn_control.experiments.report.view import Curve, ModelView, SubNetwork, thinned
+from amn_control.experiments.report.subnetworks import SubNetwork
+from amn_control.experiments.report.view import Curve, ModelView, thinned
 
 _MOST_CHARTS = 600
 _SURFACE_CELLS = 24

@@ -84,7 +84,8 @@ def write_report(
         content.append(
             section(
                 "Rules",
-                "Each sub-network is a set of rules, and the sub-networks add up.",
+                "A summary gives the whole network's output at the usual inputs, then its change "
+                "as one input moves. The weights are rules too, but only their sum was learned.",
                 *(folded(name, table(rows)) for name, rows in rules.items()),
             )
         )

@@ -1,35 +1,24 @@
-"""A learned model as sub-networks, input ranges and curves."""
+"""A learned model as curves over the inputs that it has seen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from amn_control.bases.basis import Basis
-from amn_control.bases.cmac import Cmac
-from amn_control.bases.lattice import Lattice, SplineAxis
-from amn_control.bases.rbf import Rbf
-from amn_control.bases.sums import Sum, Term
 from amn_control.control.model import Model
+from amn_control.experiments.report.subnetworks import (
+    SEEN,
+    SubNetwork,
+    breakpoints,
+    covered_range,
+    subnetworks_of,
+)
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Rls
 
 _CLOUD_ROWS = 600
-_SEEN = 1e-4  # of the best-supported function of the same basis
-
-
-class SubNetwork(NamedTuple):
-    """The terms that share a name and their inputs, taken together."""
-
-    name: str
-    basis: Sum
-    times: tuple[int, ...]  # the inputs that multiply it
-    functions: np.ndarray  # its places in the weights
-
-    def members(self) -> Iterator[tuple[Basis, slice]]:
-        """Each term's basis, and its part of `functions`."""
-        return zip((term.basis for term in self.basis.terms), self.basis.slices, strict=True)
 
 
 class Curve(NamedTuple):
@@ -55,13 +44,15 @@ class ModelView:
         self.weights = learner.weights.reshape(learner.basis.size, -1)
         self.support = learner.support
         self.used = np.broadcast_to(np.atleast_2d(learner.prior) > 0, self.weights.T.shape)
-        self.subnetworks = list(self._subnetworks())
+        self.subnetworks = list(subnetworks_of(learner.basis, self.inputs))
         self._covariances: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         if data is not None and len(data) > 1:
             self.cloud = data[thinned(len(data), _CLOUD_ROWS)]
             self.ranges = np.column_stack([data.min(axis=0), data.max(axis=0)])
         else:
-            self.ranges = np.array([self._covered_range(k) for k in range(len(self.inputs))])
+            self.ranges = np.array(
+                [covered_range(self.subnetworks, self.support, k) for k in range(len(self.inputs))]
+            )
             draws = np.random.default_rng(0).uniform(size=(_CLOUD_ROWS, len(self.inputs)))
             self.cloud = np.nan_to_num(self.ranges[:, 0] + draws * np.ptp(self.ranges, axis=1))
         rates = [name.endswith(("/velocity", "/acceleration")) for name in self.inputs]
@@ -90,7 +81,8 @@ class ModelView:
     def grid(self, column: int, count: int) -> np.ndarray:
         """Even steps over the input's range, and the knots in it, which may crowd near zero."""
         low, high = self.ranges[column]
-        knots = self._breakpoints(column)
+        found = [breakpoints(b, column) for sub in self.subnetworks for b, _ in sub.members()]
+        knots = np.unique(np.concatenate(found))
         knots = np.concatenate([knots, (knots[1:] + knots[:-1]) / 2])
         inside = knots[(knots > low) & (knots < high)]
         return np.union1d(np.linspace(low, high, count), inside[thinned(len(inside), count)])
@@ -115,7 +107,7 @@ class ModelView:
     def curve(self, sub: SubNetwork, output: int) -> Curve:
         (column,) = sub.basis.columns
         x = self.grid(column, 30)
-        knots = [_breakpoints(basis, column) for basis, _ in sub.members()]
+        knots = [breakpoints(basis, column) for basis, _ in sub.members()]
         if min(map(len, knots)) > 1:  # beyond its knots a local basis shows nothing new
             x = np.unique(x.clip(min(k[0] for k in knots), max(k[-1] for k in knots)))
         design = self.design(sub.basis, self.along({column: x}))
@@ -128,7 +120,7 @@ class ModelView:
             for sub in self.subnetworks
             for basis, part in sub.members()
             if basis.columns == (column,) and not sub.times
-            if len(knots := _breakpoints(basis, column)) > 1
+            if len(knots := breakpoints(basis, column)) > 1
         ]
         if not local or not np.ptp(self.ranges[column]) > 0:
             return None
@@ -141,7 +133,7 @@ class ModelView:
         covered = np.ones(design.shape[0], bool)
         for _, part in sub.members():
             support, magnitude = self.support[sub.functions[part]], abs(design[:, part])
-            seen = magnitude @ (support > _SEEN * support.max())
+            seen = magnitude @ (support > SEEN * support.max())
             covered &= seen >= 0.8 * (magnitude @ np.ones(len(support)))
         return covered
 
@@ -171,88 +163,7 @@ class ModelView:
         variance += shape**2 @ prior * self.learner.rule.initial_covariance
         return Curve(x, y, np.sqrt(variance.clip(0)), covered)
 
-    def _subnetworks(self) -> Iterator[SubNetwork]:
-        groups: dict[tuple[Any, ...], list[tuple[Basis, int]]] = {}
-        for basis, times, start, name in _leaves(self.learner.basis, (), 0, ""):
-            if basis.max_active:
-                groups.setdefault((name, basis.columns, times), []).append((basis, start))
-        for (name, columns, times), members in groups.items():
-            names = [self.inputs[column] for column in columns]
-            listed = ", ".join(names) if len(names) <= 3 else f"{len(names)} inputs"
-            formula = " × ".join(
-                [f"f({listed})" if names else "1", *(self.inputs[k] for k in times)]
-            )
-            functions = np.concatenate([start + np.arange(basis.size) for basis, start in members])
-            joined = Sum([basis for basis, _ in members])
-            yield SubNetwork(f"{name}: {formula}" if name else formula, joined, times, functions)
-
-    def _breakpoints(self, column: int) -> np.ndarray:
-        found = [_breakpoints(b, column) for sub in self.subnetworks for b, _ in sub.members()]
-        return np.unique(np.concatenate(found))
-
-    def _covered_range(self, column: int) -> tuple[float, float]:
-        """Where data has reached, as the local bases tell it. NaN if none can."""
-        spans = [
-            _reach(basis, column, self.support[sub.functions[part]])
-            for sub in self.subnetworks
-            for basis, part in sub.members()
-            if not sub.times
-        ]
-        ends = []
-        for side, outward in enumerate((-1, 1)):
-            known = [span[side] for span in spans if span]
-            # Data that reaches a basis's edge may go on beyond it.
-            inner = [outward * end for end, at_edge in known if not at_edge]
-            outer = [outward * end for end, at_edge in known if at_edge]
-            ends.append(outward * max([*outer, min(inner)] if inner else outer, default=np.nan))
-        return ends[0], ends[1]
-
-
-def _leaves(
-    basis: Basis, times: tuple[int, ...], start: int, name: str
-) -> Iterator[tuple[Basis, tuple[int, ...], int, str]]:
-    if isinstance(basis, Sum):
-        for term, span in zip(basis.terms, basis.slices, strict=True):
-            yield from _leaves(term, times, start + span.start, name)
-    elif isinstance(basis, Term):
-        yield from _leaves(basis.basis, times + basis.times, start, name or basis.name)
-    else:
-        yield basis, times, start, name
-
-
-def _reach(basis: Basis, column: int, support: np.ndarray) -> list[tuple[float, bool]]:
-    """The lowest and highest value of an input that has support, and whether each is an edge."""
-    knots = _breakpoints(basis, column)
-    if len(knots) < 2 or not support.any():
-        return []
-    x = np.interp(np.linspace(0, len(knots) - 1, 400), np.arange(len(knots)), knots)
-    if isinstance(basis, Lattice):
-        place = basis.columns.index(column)
-        marginal = np.moveaxis(support.reshape(basis.shape), place, 0)
-        support = marginal.reshape(len(marginal), -1).sum(axis=1)
-        design = Lattice([basis.axes[place]]).design(x[:, None])
-    elif len(basis.columns) == 1:
-        design = basis.design(np.tile(x[:, None], basis.inputs))
-    else:
-        return []
-    seen = np.flatnonzero(abs(design) @ (support <= _SEEN * support.max()) < 1e-3)
-    return [(x[seen[0]], seen[0] == 0), (x[seen[-1]], seen[-1] == len(x) - 1)] if len(seen) else []
-
 
 def thinned(rows: int, most: int) -> np.ndarray:
     """At most `most` row numbers, evenly spread."""
     return np.linspace(0, rows - 1, min(rows, most)).round().astype(int)
-
-
-def _breakpoints(basis: Basis, column: int) -> np.ndarray:
-    """Where a local basis puts its detail along one input; empty for a global one."""
-    if column in basis.columns:
-        place = basis.columns.index(column)
-        if isinstance(basis, Lattice):
-            axis = basis.axes[place]
-            return axis.knots if isinstance(axis, SplineAxis) else np.unique(axis.centres)
-        if isinstance(basis, Cmac):
-            return basis.ranges[place]
-        if isinstance(basis, Rbf):
-            return np.unique(basis.centres[:, place])
-    return np.empty(0)
