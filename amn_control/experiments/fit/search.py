@@ -20,8 +20,8 @@ from amn_control.rules.batch import Ridge
 BLOCKS = 4
 CURVE_SHARES = np.array([1, 2, 4, 6, 9, 12]) / 16  # of the rows
 _MOST_FUNCTIONS = 500  # for one joint, without the detail
-_DETAIL_CENTRES = 300
-_ROWS_PER_CENTRE = 8
+_DETAIL_CENTRES, _DETAIL_WIDTH = 400, 0.75  # the width is over the centres' spacing
+_ROWS_PER_CENTRE = 6
 # The last fit starts from the blend and may move it only this freely, relative to its prior.
 _FREEDOM = 0.03
 # Added to a fit's error for each level that it is more trusting, so near ties go to caution.
@@ -52,7 +52,8 @@ def detail_layer(inputs: np.ndarray) -> Rbf:
     scales = np.repeat(np.where(spreads > 0, spreads, 1), inputs.shape[1] // 3)
     count = min(_DETAIL_CENTRES, len(np.unique(inputs, axis=0)) // _ROWS_PER_CENTRE)
     layer = Rbf.from_data(inputs, max(1, count), scales=scales)
-    return Rbf(layer.centres, np.maximum(layer.widths, np.median(layer.widths)), scales=scales)
+    widths = _DETAIL_WIDTH * np.maximum(layer.widths, np.median(layer.widths))
+    return Rbf(layer.centres, widths, scales=scales)
 
 
 class Search:
