@@ -27,16 +27,23 @@ from amn_control.experiments.fit.rows import (
     targets_of,
     telling_rows,
 )
-from amn_control.experiments.fit.search import BLOCKS, CURVE_SHARES, Choice, Search, training_rows
+from amn_control.experiments.fit.search import (
+    BLOCKS,
+    CURVE_SHARES,
+    FREEDOM,
+    Choice,
+    Search,
+    training_rows,
+)
 from amn_control.experiments.logs.log import Log
-from amn_control.learning.batch import learn_batch
+from amn_control.learning.batch import normal_equations, solve_into
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Rls
 
 _SEARCH_ROWS = 4000
-# Each rigid-body function may move by what this many rows would otherwise have to contradict.
-_RIGID_STIFFNESS = 3000.0
-MEASURED = (
+# All joints fixed the inertial parameters together, so one joint alone may move them only a little.
+_RIGID_PRIOR = 1e-5
+_MEASURED = (
     "This is a model of MEASURED EFFORT, which may be a motor current, and not of commands. It is "
     "for analysis and amn predict, and the node refuses it. For a model that the node loads, "
     "record the command topic too."
@@ -61,8 +68,8 @@ def fit_efforts(log: Log, urdf: str = "") -> Fit:
         search = Search(Candidates(log.joints, inputs, list(moving)), inputs)
         choice = search.choose(targets, outputs, rigid, bar.update)
         del search  # its matrices are the largest thing here
-        learner = _learner(choice, models[-1] if choice.rigid_share.any() else None, inputs)
-        learn_batch(learner, [(inputs_of(samples), targets_of(log, samples))])
+        whole = models[-1] if choice.rigid_share.any() else None
+        learner = _learner(choice, whole, inputs_of(samples), targets_of(log, samples))
 
     linear = np.empty(targets.shape)
     for mask in masks[:BLOCKS]:
@@ -72,34 +79,27 @@ def fit_efforts(log: Log, urdf: str = "") -> Fit:
         "rows": log.rows,
         "rows_fitted": len(samples),
         "functions": learner.basis.size,
-        "rigid_body": (FROM_URDF if body else IDENTIFIED) if choice.rigid_share.any() else NO_BODY,
+        "rigid_body": (FROM_URDF if body else IDENTIFIED) if whole else NO_BODY,
         "held_out": f"each of {BLOCKS} contiguous blocks in turn",
     }
     model = Model(log.outputs, input_names(log.joints), "effort", "effort", 0.0, learner)
     curve = ("share of the log learned, scored on its last block", CURVE_SHARES, curves)
-    return Fit(
-        model,
-        some.time,
-        inputs,
-        targets,
-        choice.held_out,
-        linear,
-        masks[-1],
-        curve,
-        facts,
-        [MEASURED],
-    )
+    scored = (some.time, inputs, targets, choice.held_out, linear, masks[-1])
+    return Fit(model, *scored, curve, facts, [_MEASURED])
 
 
-def _learner(choice: Choice, rigid: Identified | None, inputs: np.ndarray) -> Learner:
+def _learner(choice: Choice, rigid: Identified | None, X: np.ndarray, Y: np.ndarray) -> Learner:
     terms, weights, prior = list(choice.terms), choice.weights, choice.prior
     if rigid:
         terms.append(Term(rigid.body, name="rigid body"))
         weights = np.vstack([weights, rigid.weights * choice.rigid_share])
-        design = rigid.body.design(inputs[:, : rigid.body.inputs])
-        sizes = np.asarray(design.power(2).mean(axis=0)).ravel()
-        freedom = 1 / (_RIGID_STIFFNESS * np.maximum(sizes, 1))
-        prior = np.hstack([prior, (rigid.weights.T != 0) * choice.rigid_share[:, None] * freedom])
-    learner = Learner(Sum(terms, inputs.shape[1]), Rls(initial_covariance=1.0), len(prior), prior)
-    learner.weights = weights
-    return learner
+        prior = np.hstack([prior, (rigid.weights * choice.rigid_share != 0).T * _RIGID_PRIOR])
+    basis = Sum(terms, X.shape[1])
+    equations = normal_equations(basis, len(prior), [(X, Y)])
+    near, free = (Learner(basis, Rls(scale), len(prior), prior / FREEDOM) for scale in (FREEDOM, 1))
+    near.weights = weights
+    solve_into(near, equations)
+    # The blend came from these same rows, so the uncertainty left is that under the whole prior.
+    solve_into(free, equations)
+    free.weights = near.weights
+    return free

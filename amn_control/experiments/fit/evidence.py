@@ -12,10 +12,12 @@ import numpy as np
 
 from amn_control.rules.batch import Ridge
 
-# Noise variance over the target's variance, per row in the log. From cautious to trusting.
-NOISE_LEVELS = np.array([4, 1, 0.25, 0.06, 0.015]) / 3000
+# Noise variance over the target's variance, per row in the log. From cautious to trusting:
+# the first leaves a constant, for a joint that nothing explains.
+NOISE_LEVELS = np.array([1e5, 4, 1, 0.25, 0.06, 0.015]) / 3000
 ACTIVE_FUNCTIONS = 400
-_FIRST_STEPS, _LATER_STEPS, _LONGEST_STEP = 4, 2, 2.0
+_STEPS = (0, 4, 2, 2, 2, 2)  # at each level, which starts from the credits of the one before
+_LONGEST_STEP = 2.0
 # Credit is harder to gain than to lose: large weights that cancel in the log fail outside it.
 _GAIN_DEVIATION, _LOSS_DEVIATION = 1.2, 3.0
 _LARGEST_VARIANCE = 0.3
@@ -30,7 +32,7 @@ def fits_by_evidence(
     ceiling = np.maximum(expected, _LARGEST_VARIANCE)
 
     for level, noise in enumerate(NOISE_LEVELS * rows):
-        for remaining in range(_LATER_STEPS if level else _FIRST_STEPS, -1, -1):
+        for remaining in range(_STEPS[level], -1, -1):
             variances = np.minimum(expected * np.exp(traits @ credits), ceiling)
             active = np.sort(np.argsort(-variances * gram.diagonal())[:ACTIVE_FUNCTIONS])
             ridge = Ridge(gram[active].take(active, axis=1), variances[active] / noise)

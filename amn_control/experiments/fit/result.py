@@ -58,6 +58,8 @@ class Fit:
                 f"On held-out motion the model explains less than half of the variance of "
                 f"{', '.join(poor)}. Record longer and more varied motion."
             )
+        if (means := self.means())["nmse"] > means["linear_nmse"]:
+            remarks.append("On held-out motion the linear baseline predicts better than the model.")
         return remarks
 
     def write_report(self, path: Path, log: Path) -> None:

@@ -1,6 +1,7 @@
 """The rows that a fit works on: a bounded, even sample of a log of any length."""
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.logs.samples import Samples, moving, spread
@@ -8,6 +9,7 @@ from amn_control.experiments.logs.table import LogError
 
 MOST_ROWS = 32_000
 FEWEST_ROWS = 40
+_WILD_LEAP = 3.0
 # A row slower than this share of the top speed is at rest, and is picked this much less often.
 _RESTING_SPEED, _RESTING_WORTH = 0.03, 0.1
 
@@ -25,7 +27,7 @@ def targets_of(log: Log, samples: Samples) -> np.ndarray:
 
 
 def sampled(log: Log, most: int = MOST_ROWS) -> tuple[Samples, np.ndarray]:
-    """At most `most` evenly spaced rows that lack nothing, and their numbers in the log."""
+    """At most `most` evenly spaced rows with nothing missing or wild, and their numbers in the log."""
     kept: list[Samples] = []
     numbers = np.empty(0, int)
     read, complete, stride = 0, 0, 1
@@ -43,7 +45,23 @@ def sampled(log: Log, most: int = MOST_ROWS) -> tuple[Samples, np.ndarray]:
             f"{log.path} has {complete} rows with every joint's position and {log.target}, and a "
             f"fit needs {FEWEST_ROWS}. Record for longer, or leave joints out with --joints"
         )
-    return Samples.joined(kept), numbers
+    samples = Samples.joined(kept)
+    quantities = (
+        samples.position,
+        samples.velocity,
+        samples.acceleration,
+        targets_of(log, samples),
+    )
+    sound = ~np.any([_wild(values) for values in quantities], axis=0)
+    return samples[sound], numbers[sound]
+
+
+def _wild(values: np.ndarray) -> np.ndarray:
+    """The rows that leap from their neighbours by far more than the signal's whole range."""
+    smooth = median_filter(values, (5, 1), mode="mirror")
+    ranges = spread(smooth)
+    limits = _WILD_LEAP * np.maximum(ranges, 0.1 * ranges.max())
+    return (abs(values - smooth) > limits).any(axis=1) & limits.all()
 
 
 def telling_rows(samples: Samples, most: int) -> np.ndarray:

@@ -23,10 +23,10 @@ _MOST_FUNCTIONS = 500  # for one joint, without the detail
 _DETAIL_CENTRES, _DETAIL_WIDTH = 400, 0.75  # the width is over the centres' spacing
 _ROWS_PER_CENTRE = 6
 # The last fit starts from the blend and may move it only this freely, relative to its prior.
-_FREEDOM = 0.03
+FREEDOM = 0.03
+_DETAIL_PRIOR = 1000.0  # over the number of rows
 # Added to a fit's error for each level that it is more trusting, so near ties go to caution.
 _CAUTION = 0.01
-_DETAIL_FREEDOM = 1000.0  # over the number of rows
 
 
 class Choice(NamedTuple):
@@ -34,7 +34,7 @@ class Choice(NamedTuple):
 
     terms: list[Term]
     weights: np.ndarray  # (size, outputs)
-    prior: np.ndarray  # (outputs, size)
+    prior: np.ndarray  # (outputs, size), already times FREEDOM
     rigid_share: np.ndarray  # (outputs,): how much of the rigid-body model to add
     held_out: np.ndarray  # (rows, outputs): each row as predicted without its block
     curve: np.ndarray  # (points, outputs): the last block's MSE after each of CURVE_SHARES
@@ -57,9 +57,11 @@ def detail_layer(inputs: np.ndarray) -> Rbf:
 
 
 class Search:
+    """Holds every function's value at every row, and the Gram matrix of each `training_rows`."""
+
     def __init__(self, candidates: Candidates, inputs: np.ndarray) -> None:
         self._candidates, self._detail = candidates, detail_layer(inputs)
-        self._detail_prior = np.full(self._detail.size, _DETAIL_FREEDOM / len(inputs))
+        self._detail_prior = np.full(self._detail.size, _DETAIL_PRIOR / len(inputs))
         bases = (candidates.basis, self._detail)
         self._design = np.hstack([basis.design(inputs).toarray() for basis in bases])
         self._masks = training_rows(len(inputs))
@@ -80,7 +82,7 @@ class Search:
         """
         results = []
         for output, joint in enumerate(joints):
-            physics = [model[:, output] for model in rigid]
+            physics = [model[:, output] for model in rigid if rigid[-1][:, output].any()]
             results.append(self._for_joint(targets[:, output], joint, physics))
             advance()
         weights, prior, shares, held_out, curve = map(np.array, zip(*results, strict=True))
@@ -142,11 +144,11 @@ class Search:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Keep the constant and the functions that contribute most, and append the detail."""
         contributions = weights**2 * self._grams[block].diagonal()[: len(weights)]
-        contributions[0], prior[0] = np.inf, 1 / _FREEDOM
+        contributions[0], prior[0] = np.inf, 1 / FREEDOM
         kept = contributions > 0
         kept[np.argsort(-contributions)[_MOST_FUNCTIONS:]] = False
         detail = self._detail_prior
-        return np.append(weights * kept, 0 * detail), np.append(_FREEDOM * prior * kept, detail)
+        return np.append(weights * kept, 0 * detail), np.append(FREEDOM * prior * kept, detail)
 
     def _refit(
         self, block: int, target: np.ndarray, start: np.ndarray, prior: np.ndarray
@@ -164,15 +166,15 @@ class Search:
         design, last, errors = self._design[:, used], ~self._masks[BLOCKS - 1], []
         for end in np.ceil(CURVE_SHARES * len(target)).astype(int):
             seen, centred = design[:end], target - target[:end].mean()
-            weights = Ridge(seen.T @ seen, prior[used] / _FREEDOM).solve(centred[:end] @ seen)
+            weights = Ridge(seen.T @ seen, prior[used] / FREEDOM).solve(centred[:end] @ seen)
             errors.append(np.mean((centred[last] - design[last] @ weights) ** 2))
         return np.array(errors)
 
 
 def _best_blend(predictions: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The shares, not negative and summing to one, with the least squared error."""
-    # With shares that sum to one, the blend's error is the blend of the errors.
     levels = np.arange(predictions.shape[1]) % len(NOISE_LEVELS)
+    # With shares that sum to one, the blend's error is the blend of the errors.
     errors = (predictions - target[:, None]) * (1 + _CAUTION * levels)
     errors /= np.linalg.norm(errors, axis=0).min() + 1e-12
     rows = np.vstack([np.linalg.qr(errors, mode="r"), np.ones(errors.shape[1])])

@@ -1,0 +1,51 @@
+"""`amn fit` on logs of commands, judged by how the controller then tracks."""
+
+import numpy as np
+import pytest
+
+from amn_control import Controller
+from amn_control.simulation.arm import Arm
+from amn_control.simulation.plant import follow, pid, rms
+from fit_runs import amn, record_pid
+from log_files import write_log
+
+pytest.importorskip("mujoco")
+
+
+def recorded(path, arm, seconds, seed=0):
+    return write_log(path, record_pid(arm, seconds, seed), joints=arm.joints)
+
+
+def test_without_a_urdf_the_identified_body_tracks_and_goes_on_learning(tmp_path):
+    model = tmp_path / "model.npz"
+    result = amn("fit", recorded(tmp_path / "log.csv", Arm(), 60), "--out", model)
+    assert (result["target"], result["rigid_body"]) == ("command", "identified from the log")
+    assert result["nmse"] < result["linear_nmse"] / 20
+
+    plain, arm = Arm(), Arm()
+    unseen = arm.motion(12, seed=7)
+    given = arm.parameters() | {"robot_description": "", "model.path": str(model)}
+    controller = Controller.from_parameters(given | {"learning.enabled": False})
+    baseline = rms(follow(plain, pid(plain), unseen)[2000:])
+    assert rms(follow(arm, controller.step, unseen)[2000:]) < baseline / 25
+    before = controller.snapshot().learner.support.sum()
+    controller.set_parameters({"learning.enabled": True})
+    assert rms(follow(arm, controller.step, unseen)[2000:]) < baseline / 25
+    assert controller.snapshot().learner.support.sum() > before
+
+
+def test_a_position_servo_gives_its_delay_and_whole_commands(tmp_path):
+    def servo():
+        return Arm("position", rate=100, delay=3, joints=["waist", "shoulder", "elbow"])
+
+    model, out = tmp_path / "model.npz", tmp_path / "out.csv"
+    result = amn("fit", recorded(tmp_path / "log.csv", servo(), 60), "--out", model)
+    assert result["log"]["interface"] == "position"
+    assert result["delay_s"] == pytest.approx(0.03, abs=0.01)
+
+    other = record_pid(servo(), 15, seed=3)
+    log = write_log(tmp_path / "other.csv", other, ("position", "velocity"), servo().joints)
+    amn("predict", model, log, "--out", out)
+    assert out.read_text().startswith("time,waist/command,")
+    errors = np.loadtxt(out, delimiter=",", skiprows=1)[:, 1:] - other.command
+    assert rms(errors[200:]) < rms(other.command - other.position) / 10
