@@ -39,7 +39,10 @@ def test_the_chain_is_found_from_efforts_in_any_order_and_holds_far_away(order):
     assert [names[link["inputs"][0]] for link in found.body.links] == JOINTS
     true = torques(urdf, far)[:, order]
     errors = found.predict(inputs_of(far)[:, columns]) - true
-    assert errors.var(axis=0).sum() < 0.02 * true.var(axis=0).sum()
+    # A constant inertia about the joint's own axis is left to the network, like the rotor's.
+    own = far.acceleration[:, order]
+    errors -= own * (own * errors).sum(axis=0) / (own * own).sum(axis=0)
+    assert errors.var(axis=0).sum() < 0.005 * true.var(axis=0).sum()
 
 
 def test_a_urdf_serves_a_short_log_of_motor_currents(tmp_path):
@@ -50,4 +53,4 @@ def test_a_urdf_serves_a_short_log_of_motor_currents(tmp_path):
     write_log(tmp_path / "log.csv", log, ("position", "velocity", "acceleration", "effort"), JOINTS)
     result = amn("fit", tmp_path / "log.csv", "--urdf", urdf, "--out", tmp_path / "model.npz")
     assert result["rigid_body"] == "from the URDF"
-    assert result["nmse"] < 0.01
+    assert result["nmse"] < 0.01, result["joints"]

@@ -73,7 +73,7 @@ class Identification:
         gains = np.zeros(len(efforts.joints))
         self._arm = Arm((), np.empty((0, 3)), gains, efforts.first_weights)
         if isinstance(known, RigidBody):
-            self._arm = self._arm._replace(body=known)
+            self._arm = _polished(efforts, self._arm._replace(body=known), steps=4)
         else:
             orders = {tuple(known), tuple(sorted(known, key=lambda k: _place_in_arm(known[k])))}
             arms = [_grown(efforts, self._arm, order[:MOST_LINKS]) for order in sorted(orders)]

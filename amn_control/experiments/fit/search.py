@@ -100,20 +100,22 @@ class Search:
             constant = np.eye(1, self._design.shape[1])[0]
             return target[0] * constant, constant, 0.0, target, 0 * CURVE_SHARES
         expectations, scale = self._candidates.expectations(joint), target.std()
-        fits, separate = [], np.empty((len(target), len(NOISE_LEVELS) * (1 + bool(rigid))))
+        errors, details = np.empty((2, len(target), len(NOISE_LEVELS) * (1 + bool(rigid))))
+        fits = []
         for block, mask in enumerate(self._masks):
             bases = [np.zeros(len(target)), *rigid[block : block + 1]]
             some = [self._fits(block, (target - base) / scale, expectations) for base in bases]
             weights, log_priors = map(np.hstack, zip(*some, strict=True))
             fits.append((weights * scale, log_priors))
-            coarse = self._design[:, : len(weights)] @ weights * scale
-            coarse += np.repeat(bases, len(NOISE_LEVELS), axis=0).T
-            separate[~mask] = coarse[~mask] + self._detail_of(block, target[:, None] - coarse)
+            left = np.repeat(target - np.array(bases), len(NOISE_LEVELS), axis=0).T / scale
+            left -= self._design[:, : len(weights)] @ weights
+            errors[~mask], details[~mask] = left[~mask], self._detail_of(block, left)
 
-        blend = _best_blend(separate / scale, target / scale)
+        blend = _best_blend(errors - details)
+        detail = self._detail_prior * _credit(details @ blend, errors @ blend)
         share, held_out = blend[len(NOISE_LEVELS) :].sum(), np.empty(len(target))
         for block, (weights, log_priors) in enumerate(fits):
-            start, prior = self._start(block, weights @ blend, np.exp(log_priors @ blend))
+            start, prior = self._start(block, weights @ blend, np.exp(log_priors @ blend), detail)
             if block < BLOCKS:
                 base, mask = share * rigid[block] if rigid else 0, self._masks[block]
                 held_out[~mask] = (base + self._refit(block, target - base, start, prior))[~mask]
@@ -140,14 +142,13 @@ class Search:
         return design[~mask] @ ridge.solve(design[mask].T @ residuals[mask])
 
     def _start(
-        self, block: int, weights: np.ndarray, prior: np.ndarray
+        self, block: int, weights: np.ndarray, prior: np.ndarray, detail: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Keep the constant and the functions that contribute most, and append the detail."""
         contributions = weights**2 * self._grams[block].diagonal()[: len(weights)]
         contributions[0], prior[0] = np.inf, 1 / FREEDOM
         kept = contributions > 0
         kept[np.argsort(-contributions)[_MOST_FUNCTIONS:]] = False
-        detail = self._detail_prior
         return np.append(weights * kept, 0 * detail), np.append(FREEDOM * prior * kept, detail)
 
     def _refit(
@@ -171,11 +172,17 @@ class Search:
         return np.array(errors)
 
 
-def _best_blend(predictions: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The shares, not negative and summing to one, with the least squared error."""
-    levels = np.arange(predictions.shape[1]) % len(NOISE_LEVELS)
-    # With shares that sum to one, the blend's error is the blend of the errors.
-    errors = (predictions - target[:, None]) * (1 + _CAUTION * levels)
+def _credit(detail: np.ndarray, error: np.ndarray) -> float:
+    """How much of its prior the detail keeps: all, unless held-out rows show it to fit noise."""
+    benefit_of_doubt = 0.01 * error @ error + 1e-12
+    share = (detail @ error + benefit_of_doubt) / (detail @ detail + benefit_of_doubt)
+    return np.clip(share, 0.01, 1) ** 2
+
+
+def _best_blend(errors: np.ndarray) -> np.ndarray:
+    """The shares of the columns, not negative and summing to one, with the least squared sum."""
+    levels = np.arange(errors.shape[1]) % len(NOISE_LEVELS)
+    errors = errors * (1 + _CAUTION * levels)
     errors /= np.linalg.norm(errors, axis=0).min() + 1e-12
     rows = np.vstack([np.linalg.qr(errors, mode="r"), np.ones(errors.shape[1])])
     shares = nnls(rows, np.eye(len(rows))[-1], maxiter=1000)[0]
