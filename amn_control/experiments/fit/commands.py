@@ -4,20 +4,25 @@ That learner filters activations and commands alike, and estimates the loop dela
 it runs twice, once with a rigid body identified from the log, and the held-out error chooses.
 """
 
-import sys
-from typing import Any
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from amn_control.bases.rigid_body import RigidBody
+from amn_control.control.controller import Controller
 from amn_control.control.model import Model
+from amn_control.control.parameters import validate
+from amn_control.experiments.excerpts import Excerpts
 from amn_control.experiments.fit.geometry import Identification
-from amn_control.experiments.fit.predict import nominal_commands, predicted
+from amn_control.experiments.fit.predict import nominal_commands
 from amn_control.experiments.fit.result import (
+    CURVE_SHARES,
     FROM_URDF,
     IDENTIFIED,
     NO_BODY,
     Fit,
+    held_out_mse,
     linear_baseline,
     variances_of,
 )
@@ -26,76 +31,92 @@ from amn_control.experiments.fit.rows import (
     moving_joints,
     output_columns,
     sampled,
+    sound_rows,
     telling_rows,
 )
 from amn_control.experiments.logs.log import Log
+from amn_control.experiments.logs.samples import Samples
 from amn_control.experiments.logs.table import LogError
-from amn_control.experiments.replay.run import CURVE_POINTS, Trial, node_parameters
+from amn_control.experiments.replay.run import node_parameters, observe
+from amn_control.experiments.report.evidence import Evidence
+from amn_control.learning.learner import Learner
+from amn_control.rules.online import Nlms
 
-_SCORED_ROWS = 12_000
-_TRAINING_SHARE = 0.75
+_TELLING_ROWS = 4000
 
 
 def fit_commands(log: Log, urdf: str = "") -> Fit:
-    period = 1 / log.require_rate("estimate the loop delay")
-    parameters = node_parameters(log, {"robot_description": urdf})
-    interface = parameters["command_interface"]
+    log.require_rate("estimate the loop delay")
+    settings = validate(node_parameters(log, {"robot_description": urdf}))
     samples, numbers = sampled(log)
     moving = [name for name in moving_joints(log, samples).values() if name in log.outputs]
-    rows = telling_rows(samples, _SCORED_ROWS)
-    some = samples[rows].of_joints(output_columns(log))
-    nominal = nominal_commands(interface, some)
-    inputs, targets = inputs_of(some), some.command - nominal
-    training = np.arange(len(rows)) < _TRAINING_SHARE * len(rows)
+    rows = telling_rows(samples, _TELLING_ROWS)
+    ends = (CURVE_SHARES * len(rows)).astype(int)
+    marks = numbers[rows[ends]]  # the rows from the last of these on are held out
 
-    has_body = interface != "velocity"
-    bodies: dict[str, RigidBody | None] = {FROM_URDF if urdf and has_body else NO_BODY: None}
-    if has_body and not urdf and len(moving) > 1:
-        names = {log.outputs.index(name): name for name in moving}
-        found = Identification(inputs[training], targets[training], range(len(log.outputs)), names)
-        bodies[IDENTIFIED] = found.on(training[training]).nominal_body()
-    trials = {
-        name: Trial(name, parameters, log, sys.maxsize, body) for name, body in bodies.items()
-    }
-    frozen = _learned(log, trials, numbers[rows][~training][0])
+    bodies: dict[str, RigidBody | None] = {FROM_URDF if urdf else NO_BODY: None}
+    # A velocity drive's commands hold the load's rate of change, not the load.
+    if not urdf and len(moving) > 1 and log.interface != "velocity":
+        bodies[IDENTIFIED] = _identified(log, samples[rows[: ends[-1]]], moving)
+    controllers = {name: Controller(settings, body) for name, body in bodies.items()}
+    excerpts, stages = _learn(log, controllers, marks)
 
-    predictions = {name: predicted(model, some, period) - nominal for name, model in frozen.items()}
-    variances = variances_of(targets)
-    best = min(
-        trials,
-        key=lambda name: np.nanmean((predictions[name] - targets)[~training] ** 2 / variances),
-    )
-    outcome = trials[best].outcome()
-    model = _checked(outcome.model, log)
-    linear = linear_baseline(inputs, targets, training)
-    curves = dict(zip(log.outputs, (outcome.curve / variances).T, strict=True))
-    curve = ("share of the log learned", (np.arange(CURVE_POINTS) + 0.5) / CURVE_POINTS, curves)
-    facts: dict[str, Any] = {
-        "rows": log.rows,
+    scored = {name: _scored(excerpts, models, marks[-1]) for name, models in stages.items()}
+    best = min(scored, key=lambda name: np.nanmean(scored[name][1][-1]))
+    (evidence, curve), model = scored[best], controllers[best].snapshot()
+    if not model.learner.support.any():
+        raise LogError(f"{log.path} has too little commanded motion to learn from")
+    evidence.baseline = linear_baseline(evidence.inputs, evidence.measured, ~evidence.held_out)
+    facts = {
+        "rows": excerpts.rows,
         "rigid_body": best,
         "delay_s": model.delay,
         "held_out": "the last quarter of the motion, before it too was learned",
     }
-    scored = (some.time, inputs, targets, predictions[best], linear, ~training)
-    return Fit(model, *scored, curve, facts, outcome.remarks)
+    return Fit(model, evidence, curve, facts, list(controllers[best].status().warnings))
 
 
-def _learned(log: Log, trials: dict[str, Trial], split: int) -> dict[str, Model]:
-    """Feed the whole log to each trial, and return the models as they were at the row `split`."""
-    frozen: dict[str, Any] = {}
+def _identified(log: Log, samples: Samples, moving: list[str]) -> RigidBody:
+    driven = samples.of_joints(output_columns(log))
+    targets = driven.command - nominal_commands(str(log.interface), driven)
+    names = {log.outputs.index(name): name for name in moving}
+    chain = Identification(inputs_of(driven), targets, range(len(log.outputs)), names)
+    return chain.on(np.ones(len(targets), bool)).nominal_body()
+
+
+def _learn(
+    log: Log, controllers: dict[str, Controller], marks: np.ndarray
+) -> tuple[Excerpts, dict[str, list[Model]]]:
+    """Show each controller the whole log, and keep its model as it was before each marked row."""
+    excerpts = Excerpts(log)
+    stages: dict[str, list[Model]] = {name: [] for name in controllers}
     for chunk in log.chunks(derive=False, progress="Learning"):
-        for name, trial in trials.items():
-            if 0 < split <= len(chunk):
-                trial.feed(chunk[:split])
-                frozen[name] = trial.outcome().model
-                trial.feed(chunk[split:])
-            else:
-                trial.feed(chunk)
-        split -= len(chunk)
-    return frozen
+        cuts = [cut for cut in marks - excerpts.rows if 0 <= cut < len(chunk)]
+        for name, controller in controllers.items():
+            for part, (start, end) in enumerate(pairwise([0, *cuts, len(chunk)])):
+                if part:
+                    stages[name].append(_weights_only(controller.snapshot()))
+                observe(controller, log, chunk[start:end])
+        excerpts.add(chunk)
+    return excerpts, stages
 
 
-def _checked(model: Model | None, log: Log) -> Model:
-    if model is None or not model.learner.support.any():
-        raise LogError(f"{log.path} has too little commanded motion to learn from")
-    return model
+def _weights_only(model: Model) -> Model:
+    """Predictions need no covariance, which takes most of a model's memory."""
+    learner = Learner(model.learner.basis, Nlms(), model.learner.outputs)
+    learner.weights = model.learner.weights
+    return replace(model, learner=learner)
+
+
+def _scored(excerpts: Excerpts, models: list[Model], split: int) -> tuple[Evidence, np.ndarray]:
+    """The last model's evidence, and each one's nMSE by joint on the rows from `split` on."""
+    curve = []
+    for model in models:
+        whole = excerpts.evidence(model, split)
+        sound = sound_rows(whole.inputs, whole.measured)
+        columns = (whole.inputs, whole.measured, whole.predicted, whole.time, whole.held_out)
+        evidence = Evidence(*(column[sound] for column in columns))
+        if evidence.held_out.all() or not evidence.held_out.any():
+            raise LogError("the log has too little commanded motion to hold some of it out")
+        curve.append(held_out_mse(evidence, evidence.predicted) / variances_of(evidence.measured))
+    return evidence, np.array(curve)

@@ -29,13 +29,13 @@ from amn_control.experiments.fit.rows import (
 )
 from amn_control.experiments.fit.search import (
     BLOCKS,
-    CURVE_SHARES,
     FREEDOM,
     Choice,
     Search,
     training_rows,
 )
 from amn_control.experiments.logs.log import Log
+from amn_control.experiments.report.evidence import Evidence
 from amn_control.learning.batch import normal_equations, solve_into
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Rls
@@ -52,8 +52,9 @@ _MEASURED = (
 
 def fit_efforts(log: Log, urdf: str = "") -> Fit:
     body = RigidBody.from_pinocchio(pinocchio_model(urdf, log.joints), log.joints) if urdf else None
-    samples, _ = sampled(log)
-    some = samples[telling_rows(samples, _SEARCH_ROWS)]
+    samples, numbers = sampled(log)
+    rows = telling_rows(samples, _SEARCH_ROWS)
+    some = samples[rows]
     inputs, targets, masks = inputs_of(some), targets_of(log, some), training_rows(len(some))
     moving = moving_joints(log, samples)
     outputs = output_columns(log)
@@ -74,7 +75,7 @@ def fit_efforts(log: Log, urdf: str = "") -> Fit:
     linear = np.empty(targets.shape)
     for mask in masks[:BLOCKS]:
         linear[~mask] = linear_baseline(inputs, targets, mask)[~mask]
-    curves = dict(zip(log.outputs, (choice.curve / variances_of(targets)).T, strict=True))
+    evidence = Evidence(inputs, targets, choice.held_out, numbers[rows], masks[-1], linear, "row")
     facts: dict[str, Any] = {
         "rows": log.rows,
         "rows_fitted": len(samples),
@@ -83,9 +84,7 @@ def fit_efforts(log: Log, urdf: str = "") -> Fit:
         "held_out": f"each of {BLOCKS} contiguous blocks in turn",
     }
     model = Model(log.outputs, input_names(log.joints), "effort", "effort", 0.0, learner)
-    curve = ("share of the log learned, scored on its last block", CURVE_SHARES, curves)
-    scored = (some.time, inputs, targets, choice.held_out, linear, masks[-1])
-    return Fit(model, *scored, curve, facts, [_MEASURED])
+    return Fit(model, evidence, choice.curve / variances_of(targets), facts, [_MEASURED])
 
 
 def _learner(choice: Choice, rigid: Identified | None, X: np.ndarray, Y: np.ndarray) -> Learner:

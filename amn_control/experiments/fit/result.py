@@ -7,44 +7,38 @@ from typing import Any
 import numpy as np
 
 from amn_control.control.model import Model
-from amn_control.experiments.report.pages import Curves, write_fit_report
+from amn_control.experiments.report.evidence import Evidence
+from amn_control.experiments.report.pages import write_report
+from amn_control.experiments.report.view import ModelView
 from amn_control.rules.batch import Ridge
 
 NO_BODY, FROM_URDF, IDENTIFIED = "none", "from the URDF", "identified from the log"
+CURVE_SHARES = np.array([1, 2, 4, 6, 9, 12]) / 16
 _LINEAR_SHRINKAGE = 1e-4  # only enough to settle inputs that move together
 
 
 @dataclass
 class Fit:
-    """The arrays describe the same rows. `predicted` did not learn from those `held_out`."""
+    """The predictions in `evidence` are by models that had not learned its held-out rows."""
 
     model: Model
-    time: np.ndarray
-    inputs: np.ndarray
-    measured: np.ndarray
-    predicted: np.ndarray
-    linear: np.ndarray
-    held_out: np.ndarray
-    curve: Curves
+    evidence: Evidence
+    curve: np.ndarray  # (points, joints): the last quarter's nMSE after each of CURVE_SHARES
     facts: dict[str, Any]
     notes: list[str]
 
     def scores(self) -> list[dict[str, Any]]:
         """Each joint's held-out error. A joint whose target is constant has no nMSE."""
-        errors, linear = (
-            np.mean((values - self.measured)[self.held_out] ** 2, axis=0)
-            for values in (self.predicted, self.linear)
-        )
-        variances = variances_of(self.measured)
+        evidence, variances = self.evidence, variances_of(self.evidence.measured)
+        errors = held_out_mse(evidence, evidence.predicted)
+        linear = held_out_mse(evidence, evidence.baseline)
         columns = (self.model.joints, np.sqrt(errors), errors / variances, linear / variances)
         names = ("joint", "rms_error", "nmse", "linear_nmse")
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def means(self) -> dict[str, float]:
         scores = self.scores()
-        return {
-            key: float(np.nanmean([row[key] for row in scores])) for key in ("nmse", "linear_nmse")
-        }
+        return {key: np.nanmean([row[key] for row in scores]) for key in ("nmse", "linear_nmse")}
 
     def remarks(self) -> list[str]:
         """What the user should know before trusting the model."""
@@ -63,21 +57,21 @@ class Fit:
         return remarks
 
     def write_report(self, path: Path, log: Path) -> None:
-        write_fit_report(
+        curves = dict(zip(self.model.joints, self.curve.T, strict=True))
+        write_report(
             path,
-            self.model,
-            self.inputs,
-            self.measured,
-            self.predicted,
-            time=self.time,
-            held_out=self.held_out,
-            baseline=self.linear,
-            title=f"amn fit {log.name}",
+            f"amn fit: {log.resolve().name}",
+            ModelView.of(self.model, self.evidence.inputs),
+            self.evidence,
             facts={name.replace("_", " "): value for name, value in self.facts.items()},
             tables={"Held-out error": self.scores()},
-            curve=self.curve,
+            curve=("share of the log learned; scored on its last quarter", CURVE_SHARES, curves),
             notes=self.remarks(),
         )
+
+
+def held_out_mse(evidence: Evidence, predictions: Any) -> np.ndarray:
+    return np.mean((predictions - evidence.measured)[evidence.held_out] ** 2, axis=0)
 
 
 def variances_of(targets: np.ndarray) -> np.ndarray:

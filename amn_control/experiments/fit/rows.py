@@ -27,7 +27,7 @@ def targets_of(log: Log, samples: Samples) -> np.ndarray:
 
 
 def sampled(log: Log, most: int = MOST_ROWS) -> tuple[Samples, np.ndarray]:
-    """At most `most` evenly spaced rows with nothing missing or wild, and their numbers in the log."""
+    """At most `most` evenly spaced rows with nothing missing or wild, and their numbers."""
     kept: list[Samples] = []
     numbers = np.empty(0, int)
     read, complete, stride = 0, 0, 1
@@ -46,14 +46,13 @@ def sampled(log: Log, most: int = MOST_ROWS) -> tuple[Samples, np.ndarray]:
             f"fit needs {FEWEST_ROWS}. Record for longer, or leave joints out with --joints"
         )
     samples = Samples.joined(kept)
-    quantities = (
-        samples.position,
-        samples.velocity,
-        samples.acceleration,
-        targets_of(log, samples),
-    )
-    sound = ~np.any([_wild(values) for values in quantities], axis=0)
+    sound = sound_rows(inputs_of(samples), targets_of(log, samples))
     return samples[sound], numbers[sound]
+
+
+def sound_rows(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """A mask of the rows that hold no wild sample."""
+    return ~np.any([_wild(values) for values in (*np.hsplit(inputs, 3), targets)], axis=0)
 
 
 def _wild(values: np.ndarray) -> np.ndarray:

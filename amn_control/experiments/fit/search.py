@@ -15,10 +15,10 @@ from amn_control.bases.rbf import Rbf
 from amn_control.bases.sums import Term
 from amn_control.experiments.fit.candidates import Candidates
 from amn_control.experiments.fit.evidence import NOISE_LEVELS, fits_by_evidence
+from amn_control.experiments.fit.result import CURVE_SHARES
 from amn_control.rules.batch import Ridge
 
 BLOCKS = 4
-CURVE_SHARES = np.array([1, 2, 4, 6, 9, 12]) / 16  # of the rows
 _MOST_FUNCTIONS = 500  # for one joint, without the detail
 _DETAIL_CENTRES, _DETAIL_WIDTH = 400, 0.75  # the width is over the centres' spacing
 _ROWS_PER_CENTRE = 6
