@@ -1,6 +1,7 @@
 <?xml version="1.0"?>
 <!-- The demo arm: six joints, 0.9 m of reach. It lists no payload; the simulators add one.
-     <dynamics> is for Gazebo. The MuJoCo plant has a friction law of its own. -->
+     <dynamics> is for Gazebo; the MuJoCo plant has a friction law of its own. Damping is light,
+     because with more of it one joint's dry friction leaks into the others in Gazebo. -->
 <robot name="amn_arm">
   <material name="grey"><color rgba="0.75 0.77 0.8 1"/></material>
   <material name="blue"><color rgba="0.16 0.44 0.75 1"/></material>
@@ -30,7 +31,7 @@
     <origin xyz="0 0 0.12"/>
     <axis xyz="0 0 1"/>
     <limit lower="-3.0" upper="3.0" effort="120" velocity="3.2"/>
-    <dynamics damping="1.8" friction="1.8"/>
+    <dynamics damping="0.12" friction="1.8"/>
   </joint>
   <link name="turret">
     <inertial>
@@ -51,7 +52,7 @@
     <origin xyz="0 0.06 0.14" rpy="0 0.4 0"/>
     <axis xyz="0 1 0"/>
     <limit lower="-1.6" upper="1.6" effort="200" velocity="3.2"/>
-    <dynamics damping="3" friction="3"/>
+    <dynamics damping="0.2" friction="3"/>
   </joint>
   <link name="upper_arm">
     <inertial>
@@ -72,7 +73,7 @@
     <origin xyz="0 -0.06 0.40" rpy="0 1.0 0"/>
     <axis xyz="0 1 0"/>
     <limit lower="-1.6" upper="1.6" effort="120" velocity="3.2"/>
-    <dynamics damping="1.8" friction="1.8"/>
+    <dynamics damping="0.12" friction="1.8"/>
   </joint>
   <link name="forearm">
     <inertial>
@@ -93,7 +94,7 @@
     <origin xyz="0 0 0.22"/>
     <axis xyz="0 0 1"/>
     <limit lower="-3.0" upper="3.0" effort="30" velocity="3.2"/>
-    <dynamics damping="0.45" friction="0.45"/>
+    <dynamics damping="0.03" friction="0.45"/>
   </joint>
   <link name="wrist">
     <inertial>
@@ -114,7 +115,7 @@
     <origin xyz="0 0 0.14" rpy="0 0.4 0"/>
     <axis xyz="0 1 0"/>
     <limit lower="-1.6" upper="1.6" effort="30" velocity="3.2"/>
-    <dynamics damping="0.45" friction="0.45"/>
+    <dynamics damping="0.03" friction="0.45"/>
   </joint>
   <link name="hand">
     <inertial>
@@ -135,7 +136,7 @@
     <origin xyz="0 0 0.10"/>
     <axis xyz="0 0 1"/>
     <limit lower="-3.0" upper="3.0" effort="16" velocity="3.2"/>
-    <dynamics damping="0.24" friction="0.24"/>
+    <dynamics damping="0.016" friction="0.24"/>
   </joint>
   <link name="tool">
     <inertial>

@@ -17,7 +17,8 @@ from amn_control.simulation.urdf import DEMO_ARM
 
 PARAMETERS = read_parameters(CONFIG / "gazebo.yaml") | {"robot_description": DEMO_ARM.read_text()}
 GAINS = np.array([[PARAMETERS[f"gains.{j}.{k}"] for j in PARAMETERS["joints"]] for k in "pid"])
-TEST_SECONDS, LEARNING_SECONDS = 12, 90
+TEST_SECONDS, LEARNING_SECONDS = 15, 90
+SCORED = slice(1500, None)  # for every contender, the first 3 s are left to settle
 
 
 @pytest.fixture
@@ -38,30 +39,29 @@ def test_the_arm_stands_until_the_first_command_and_then_is_free(arm):
 
 
 @pytest.fixture(scope="module")
-def best_pid(tmp_path_factory):
-    """Return the least error, and its scales, of a sweep that reaches past stability."""
-    results = []
-    for p, i, d in itertools.product([1, 2, 4, 8, 16], [1, 2, 4], [1, 1.5]):
+def sweep(tmp_path_factory):
+    """Return the PID's error for scales of p, i and d, which reach past stability."""
+    errors = {}
+    for p, i, d in itertools.product([1, 2, 4, 6, 8], [0.5, 1, 2], [1, 1.5]):
         scales = (p, p * i, d)
         arm = GazeboArm(tmp_path_factory.mktemp("sweep"))
         policy = pid(arm, GAINS * np.array(scales)[:, None])
         follow(arm, policy, np.zeros((750, 3, 6)))
-        results.append((rms(follow(arm, policy, arm.motion(TEST_SECONDS, seed=1))), scales))
+        errors[scales] = rms(follow(arm, policy, arm.motion(TEST_SECONDS, seed=1))[SCORED])
         arm.close()
-    print(*results, sep="\n")
-    return min(results)
+    return errors
 
 
-def test_the_node_beats_the_best_pid_tenfold_on_unseen_motion(best_pid, arm):
-    baseline, scales = best_pid
-    arm.gains = GAINS * np.array(scales)[:, None]  # the same feedback for both
-    with private_controller(PARAMETERS | arm.parameters()) as (node, alive):
+def test_the_node_beats_the_best_pid_tenfold_on_unseen_motion(sweep, arm):
+    with private_controller(PARAMETERS) as (node, alive):
         operator = Operator(Bridge(node, arm, lock_step=True), alive)
         operator.wait_for_controller()
         operator.rest(1.5)
         operator.track(arm.motion(LEARNING_SECONDS, seed=0), "Learning")
         operator.set({"learning.enabled": False})
-        learned = rms(operator.track(arm.motion(TEST_SECONDS, seed=1), "Frozen"))
-    print(f"best PID (p, i, d scaled by {scales}): {1e3 * baseline:.3f} mrad")
-    print(f"learned, frozen: {1e3 * learned:.3f} mrad, {baseline / learned:.1f}x less")
-    assert baseline / learned >= 10
+        learned = rms(operator.track(arm.motion(TEST_SECONDS, seed=1), "Frozen")[SCORED])
+    best = min(sweep, key=sweep.get)
+    print(f"learned, frozen: {1e3 * learned:.3f} mrad")
+    for name, scales in (("same PID", (1, 1, 1)), (f"best PID, scaled by {best}", best)):
+        print(f"{name}: {1e3 * sweep[scales]:.3f} mrad, {sweep[scales] / learned:.1f}x more")
+    assert sweep[best] >= 10 * learned
