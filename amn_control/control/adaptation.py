@@ -5,14 +5,14 @@ arm and an industrial one share them. A sample of weight 1 has the noise varianc
 `power / precision`, and counts for less while recent predictions are worse than that.
 """
 
-from typing import Any
-
 import numpy as np
 
 from amn_control.compiled import kernel
 from amn_control.control.changes import YOUNG, go_on_reopening, watch_for_change
+from amn_control.control.checkpoint import keep_or_restore, try_kept_weights
+from amn_control.control.correction import absorb, at_reference
 from amn_control.control.delay import add_timing, move_delay
-from amn_control.control.network_state import AT_REFERENCE, SAMPLE, Network
+from amn_control.control.network_state import SAMPLE, Network
 from amn_control.control.state import (
     FROZEN,
     LEARNING,
@@ -22,6 +22,7 @@ from amn_control.control.state import (
     SURPRISED,
     SURVEYING,
     TWIST,
+    WAITING,
     State,
 )
 from amn_control.control.trust import appraise_prediction, update_confidence
@@ -30,6 +31,7 @@ from amn_control.lowlevel import inlined
 from amn_control.rules.memory import RLS
 from amn_control.rules.update import commit, predict_output, prepare
 
+_START = 3.0  # samples after a break in the states that do not count for or against trust
 _SETTLING = 60.0  # updates
 _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
 
@@ -41,9 +43,11 @@ def adapt(state: State, network: Network) -> None:
     if loop.restarted:
         restart_windows(state, network)
     if gather(state, network):
-        if loop.reason == LEARNING and not loop.fixed_delay:
-            move_delay(state, network)
-        close_window(network, loop.freshness if network.own[0].sampled else 1.0)
+        if loop.learning and loop.reason in (LEARNING, SURPRISED):
+            keep_or_restore(state, network)
+            if not (loop.fixed_delay or network.own[0].troubled):
+                move_delay(state, network)
+        close_window(network, loop.freshness, loop.reason in (WAITING, OBSTRUCTED))
         loop.reason, loop.next_joint = _verdict(state, network), 0
     for _ in range(min(loop.joints_per_step, joints - loop.next_joint)):
         _update_joint(state, network, loop.next_joint)
@@ -61,11 +65,14 @@ def _verdict(state: State, network: Network) -> int:
         joint = state.joints[j]
         held = abs(joint.error - joint.anchor_error) > 0.5 * joint.tolerance
         if joint.blocked or (joint.stalled_for > 1.5 * loop.hop and held):
-            return OBSTRUCTED
+            own.quarantine = 3  # this window, and those that overlap it
         moved |= abs(signals[j] - network.learned_at[j]) > max(least, 2.0 * joint.jitter)
     for k in range(3 * joints, len(signals)):
         deviation = np.sqrt(network.survey[1, k] / max(own.survey_count, 1.0))
         moved |= abs(signals[k] - network.learned_at[k]) > 0.1 * deviation + 1e-9 * abs(signals[k])
+    if own.quarantine:
+        own.quarantine -= 1
+        return OBSTRUCTED
     # At rest, static friction lets any command in a wide band explain the same state.
     if not (moved and own.sampled):
         if not own.sampled:
@@ -104,13 +111,16 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     informative = loop.reason in (LEARNING, SURPRISED, FROZEN)
     if informative:
         joint.peak = max(joint.peak, abs(output.target))
-        appraise_prediction(state, network, j, error)
+        if loop.blocks * loop.freshness > _START * loop.blocks_per_hop:
+            appraise_prediction(state, network, j, error)
     output.last_target, output.last_error = output.target, error
     if not (informative and loop.learning):
         return
 
     least_squares = memory.settings[0].kind >= RLS
-    output.power += (output.target**2 - output.power) / min(output.updates + 1.0, 1000.0)
+    try_kept_weights(network, output, count)
+    if not output.worse_for:
+        output.power += (output.target**2 - output.power) / min(output.updates + 1.0, 1000.0)
     floor = max(output.power, 1e-200) / output.precision
     doubt = spread * floor if least_squares else 0.0
     watch_for_change(state, network, j, error, floor + output.noise + doubt)
@@ -129,11 +139,10 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     # Early samples are aligned with a guessed delay, and must not pin the weights for ever.
     early = 0.1 * output.power * np.exp(-output.updates / _SETTLING)
     weight = floor / (floor + output.noise + early) if least_squares else 1.0
-    at, of = network.indices[AT_REFERENCE], network.values[AT_REFERENCE]
-    before = predict_output(memory.weights, channel, at, of, own.reference_count)
+    before = at_reference(network, output)
     if not commit(memory, channel, indices, values, count, weight):
         return
-    _absorb(joint, predict_output(memory.weights, channel, at, of, own.reference_count) - before)
+    absorb(joint, at_reference(network, output) - before)
     after = output.target - predict_output(memory.weights, channel, indices, values, count)
     output.last_error = after
     output.prior_power += 0.02 * (error**2 - output.prior_power)
@@ -141,13 +150,3 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     output.updates += 1.0
     if output.updates == YOUNG and output.timing >= 0 and output.power > 0.0:
         output.unit = np.sqrt(output.power) / (_TIMING_SPREAD * loop.hop)
-
-
-@inlined
-def _absorb(joint: Any, jump: float) -> None:
-    """The feedback was already making up for what the weights just learned: hide their jump."""
-    joint.forward += jump
-    joint.lagged += jump
-    joint.carry -= joint.share * jump
-    joint.rest_low -= jump
-    joint.rest_mean -= jump

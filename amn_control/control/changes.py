@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from amn_control.compiled import kernel
+from amn_control.control.checkpoint import note_trouble
 from amn_control.control.network_state import SCRATCH, Network
 from amn_control.control.state import CHANGED, State, note
 from amn_control.rules.memory import UD
@@ -28,18 +29,21 @@ def watch_for_change(state: State, network: Network, j: int, error: float, usual
     output.surprises = output.surprises + 1 if outlier and output.updates > YOUNG else 0
     if output.surprises >= _CHANGE_AFTER:
         note(state, CHANGED, j)
+        note_trouble(network)
         for k in range(len(network.outputs)):  # a payload loads all, if some only later
             _begin(network.outputs[k], state.joints[k].prediction_error, False)
 
     tolerable = _WORSE * output.usual_noise + output.power / output.precision
     if output.noise > tolerable and output.updates > 10 * YOUNG:
         output.worse_for += 1
+        if output.noise > _SMALLEST_CHANGE**2 * output.power:
+            note_trouble(network)
     else:
         output.worse_for = max(output.worse_for - 1, 0)
         output.usual_noise += 0.004 * (output.noise - output.usual_noise)
     if output.worse_for > _WORSE_FOR:
         note(state, CHANGED, j)
-        output.worse_for = 0
+        output.worse_for, output.usual_noise = 0, output.noise
         _begin(output, np.sqrt(output.noise), True)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from amn_control.control.correction import SLEW_TIME
 from amn_control.control.description import JointLimits
+from amn_control.control.network import FIRST_ORDER
 from amn_control.control.parameter import ParameterError
 from amn_control.control.parameters import INTERFACES, Settings
 from amn_control.control.state import EVENTS, JOINT, LOOP, State
@@ -22,7 +23,9 @@ _TOP_SPEED, _TOP_ACCELERATION = 2 * math.pi, 50.0  # where nothing else is known
 def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
     count, period = len(limits), 1 / settings["update_rate"]
     loop, joints = np.zeros(1, LOOP), np.zeros(count, JOINT)
-    block_steps = max(round(_BLOCK / period), 1)
+    # A first-order plant's rate is a difference of measurements, which one step makes too noisy.
+    fewest_steps = 2 if settings["command_interface"] in FIRST_ORDER else 1
+    block_steps = max(round(_BLOCK / period), fewest_steps)
     blocks = max(round(_HOP / (block_steps * period)), _FEWEST_BLOCKS)
     longest_delay = max(_LONGEST_DELAY, _LONGEST_DELAY_PERIODS * period)
     loop["interface"] = INTERFACES.index(settings["command_interface"])
@@ -104,5 +107,6 @@ def _set_limits(joint: np.void, name: str, limit: JointLimits, settings: Setting
         (low, high) if interface == "position" else (limit.lower, limit.upper)
     )
     joint["cap"], joint["continuous"] = given("correction", -1.0), limit.continuous
+    joint["continuous"] &= interface != "position" or high - low == math.inf
     joint["tolerance"] = given("error", _TOLERANCE * unit)
     joint["rejoin_speed"] = min(_REJOIN_SPEED * unit, 0.5 * limit.velocity)

@@ -173,7 +173,10 @@ class Controller:
             self.install(self._prepare_new(self._position))
         report = self._run(self._box, actions, float(time), 0)
         if report & NO_COMMAND:
-            raise ValueError(f"there is no pose to hold yet, and the position is {position}")
+            raise ValueError(
+                f"there is no pose to hold: {self.joints} are at {self._position}, and must be "
+                f"within {self._state.joints[['low', 'high']]}"
+            )
         if report & SURVEYED:
             self._finish_survey()
         return self._state.out.copy()
@@ -192,7 +195,8 @@ class Controller:
         held = np.empty(len(self.joints))
         _fill(held, command, "the command")
         if (np.abs(held) < 1e15).all():
-            self._state.joints["command"] = held
+            joints = self._state.joints
+            joints["command"] = self._state.out[:] = held.clip(joints["low"], joints["high"])
             self._state.loop["taking_over"], self._state.loop["commanding"] = True, False
 
     def status(self) -> Status:

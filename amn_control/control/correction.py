@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from amn_control.compiled import kernel
+from amn_control.control.dead_band import across_dead_band
 from amn_control.control.network_state import AT_REFERENCE, SCRATCH, Network
 from amn_control.control.sensing import usable
 from amn_control.control.state import EFFORT, POSITION, PROCESS, TWIST, State, blend, clip
@@ -36,6 +37,7 @@ def update_correction(state: State, network: Network, dt: float) -> None:
     for j in range(joints):
         joint, output = state.joints[j], network.outputs[j]
         raw = network.predicted[output.output]
+        raw = across_dead_band(output, network.memory.weights, joint.target, raw)
         if not usable(raw):
             raw = joint.share = output.trusted = 0.0
         if not (loop.commanding and own.installed):
@@ -68,6 +70,24 @@ def update_correction(state: State, network: Network, dt: float) -> None:
 
 
 @inlined
+def at_reference(network: Network, output: Any) -> float:
+    """The network's output at the latest reference, with the weights as they are now."""
+    indices, values = network.indices[AT_REFERENCE], network.values[AT_REFERENCE]
+    count = network.own[0].reference_count
+    return predict_output(network.memory.weights, output.output, indices, values, count)
+
+
+@inlined
+def absorb(joint: Any, jump: float) -> None:
+    """The feedback was already making up for what the weights just learned: hide their jump."""
+    joint.forward += jump
+    joint.lagged += jump
+    joint.carry -= joint.share * jump
+    joint.rest_low -= jump
+    joint.rest_mean -= jump
+
+
+@inlined
 def _look_ahead(state: State, signals: np.ndarray, lead: float) -> float:
     """Extrapolate the targets into `signals`. Return the largest target."""
     joints, largest = len(state.joints), 0.0
@@ -85,7 +105,7 @@ def _look_ahead(state: State, signals: np.ndarray, lead: float) -> float:
 def _begin(loop: Any, joint: Any, output: Any, raw: float) -> None:
     """A saved model applies from the start. One swapped in later must earn its share."""
     joint.lagged, joint.peak = raw, max(joint.peak, output.peak)
-    joint.rest_power = joint.effect_power = joint.benched_for = 0.0
+    joint.benched_for = 0.0
     joint.rest_low = joint.rest_mean = joint.effect_low - raw
     if loop.commanding or loop.beside:
         joint.share, joint.carry = 0.0, joint.correction

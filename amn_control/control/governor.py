@@ -17,6 +17,7 @@ from amn_control.control.state import (
     POSITION,
     PROCESS,
     TWIST,
+    VELOCITY,
     State,
     blend,
     clip,
@@ -77,9 +78,9 @@ def _take_reference(state: State, j: int) -> float:
     acceleration = acceleration if usable(acceleration) else 0.0
     jump = position - joint.wanted - 0.5 * (velocity + joint.wanted_velocity) * loop.dt
     # Filtered over the time that it is used to look ahead, a step in acceleration at most doubles.
-    change = acceleration - joint.wanted_acceleration if not loop.restarted else 0.0
-    lead = loop.delay + loop.period
+    change, lead = acceleration - joint.wanted_acceleration, loop.delay + loop.period
     joint.jerk += (change - joint.jerk * loop.dt) / (lead + loop.dt)
+    joint.jerk *= not loop.restarted
     joint.wanted, joint.wanted_velocity = position, velocity
     joint.wanted_acceleration = acceleration
     return wrap(jump) if joint.continuous else jump
@@ -128,7 +129,7 @@ def _glide(joint: Any, dt: float) -> None:
 
 @inlined
 def _anchor(joint: Any) -> None:
-    joint.anchor, joint.stalled_for = joint.position, 0.0
+    joint.anchor, joint.stalled_for, joint.debt = joint.position, 0.0, 0.0
     if not joint.strained:
         joint.anchor_error, joint.anchor_integral = joint.usual_error, joint.integral
         joint.was_saturated = False
@@ -146,6 +147,7 @@ def _watch_for_obstruction(loop: Any, joint: Any, dt: float) -> None:
             joint.blocked = joint.strained = False
         _anchor(joint)
     joint.stalled_for += dt
+    joint.debt += joint.command * dt
 
     # What it takes to overcome static friction, and no more.
     lean = 0.15 * joint.high if joint.high < np.inf else max(0.5 * joint.peak, joint.p * tolerance)
@@ -157,6 +159,9 @@ def _watch_for_obstruction(loop: Any, joint: Any, dt: float) -> None:
         joint.offset = excess - push
         joint.offset_velocity = joint.wanted_velocity - 0.5 * joint.rejoin_speed * push / tolerance
         joint.target_acceleration = 0.0
+        # A velocity drive may add up its commands, so it is probed to and fro, and owed nothing.
+        if abs(joint.debt) > 0.5 * tolerance or joint.probe == 0.0:
+            joint.probe = -np.copysign(joint.rejoin_speed, joint.debt)
         start = joint.anchor_integral
         joint.integral = clip(joint.integral, start - lean, start + lean)
         return
@@ -165,8 +170,11 @@ def _watch_for_obstruction(loop: Any, joint: Any, dt: float) -> None:
     joint.was_saturated |= joint.saturated
     wound = abs(joint.integral - joint.anchor_integral) > 2.0 * lean
     spent = joint.saturated if loop.interface == EFFORT else abs(excess) > _STEP * tolerance
-    if (spent and joint.stalled_for > 0.2) or ((far or wound) and joint.stalled_for > _PATIENCE):
-        joint.blocked = True
+    spent &= joint.stalled_for > 0.2
+    if loop.interface == VELOCITY:
+        pushing = abs(joint.command) > 0.5 * joint.rejoin_speed
+        spent = stalled and pushing and abs(joint.debt) > _STEP * tolerance
+    joint.blocked = spent or ((far or wound) and joint.stalled_for > _PATIENCE)
     joint.strained = far and (joint.strained or stalled or joint.saturated)
     closing = (joint.velocity - joint.wanted_velocity + joint.offset_velocity) * np.sign(excess)
     if joint.strained and closing > joint.rejoin_speed:

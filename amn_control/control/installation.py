@@ -12,7 +12,7 @@ from amn_control.bases.rigid_body import NOMINAL, RigidBody
 from amn_control.bases.sums import Sum, Term
 from amn_control.bases.table import Table
 from amn_control.control.model import Model, input_names
-from amn_control.control.network import BENDS
+from amn_control.control.network import BENDS, DEAD_BAND, TIMING
 from amn_control.control.network_state import CALIBRATION, NETWORK, OUTPUT, SUMS, Network
 from amn_control.control.parameters import Settings
 from amn_control.learning.learner import Learner
@@ -21,6 +21,8 @@ from amn_control.rules.online import Rls
 
 # For a model that was not learned here: its samples' noise is taken as 3% of the target.
 _ASSUMED_PRECISION = 1e3
+# Terms whose functions the loop supplies: the field that finds them, and how many a joint has.
+_RESERVED = {TIMING: ("timing", 1), BENDS: ("bends", 1), DEAD_BAND: ("dead_band", 2)}
 
 
 def check_suits(model: Model, settings: Settings, name: str) -> None:
@@ -65,14 +67,20 @@ def lay_out(model: Model, settings: Settings, largest_commands: np.ndarray) -> N
     else:
         outputs["precision"], outputs["trusted"] = _ASSUMED_PRECISION, 1.0
         outputs["peak"] = np.where(np.isfinite(largest_commands), largest_commands, 0.0)
-    outputs["timing"] = outputs["bends"] = -1
+    for name in ("power", "peak"):
+        outputs[f"kept_{name}"] = outputs[name]
+    outputs["kept_noise"] = outputs["usual_noise"]
+    outputs["timing"] = outputs["bends"] = outputs["dead_band"] = -1
     own, load = np.zeros(1, NETWORK), basis
     own["orthogonality"], own["first_load"] = 1.0, -1
+    own["checkpoints"] = 2 * outputs["updates"].all()
     for term, place in _terms(basis):
         if isinstance(term.basis, RateOf):
             own["first_load"], load = place.start, term.basis.basis
-        elif isinstance(term.basis, Reserved) and term.size == len(joints):
-            outputs["bends" if term.name == BENDS else "timing"] = place.start + outputs["output"]
+        elif isinstance(term.basis, Reserved) and term.name in _RESERVED:
+            field, each = _RESERVED[term.name]
+            if term.size == each * len(joints):
+                outputs[field] = place.start + each * outputs["output"]
     outputs["unit"] *= outputs["timing"] >= 0
     room = max(basis.size + 2, basis.max_active + 2 * load.max_active)
     return Network(
@@ -83,12 +91,13 @@ def lay_out(model: Model, settings: Settings, largest_commands: np.ndarray) -> N
         outputs,
         np.array([signals.index(name) for name in model.inputs], np.int64),
         _volatile(model),
+        np.array([model.learner.memory.weights] * 2),
         np.zeros(len(signals)),
         np.zeros(len(model.inputs)),
         np.zeros((3, room), np.int64),
         np.zeros((3, room)),
         np.zeros(len(joints)),
-        np.zeros((2, len(joints))),
+        np.zeros((3, len(joints))),
         np.zeros((2, basis.size)),
         np.zeros((2, SUMS * len(joints) + len(signals) + 1)),
         np.zeros(basis.size),
@@ -104,9 +113,9 @@ def calibration_of(network: Network) -> dict[str, np.ndarray]:
 
 def _terms(basis: Basis, first: int = 0) -> Iterator[tuple[Term, slice]]:
     """Every term with its weights, those inside a RateOf too."""
-    for term, place in (
-        zip(basis.terms, basis.slices, strict=True) if isinstance(basis, Sum) else ()
-    ):
+    if not isinstance(basis, Sum):
+        return
+    for term, place in zip(basis.terms, basis.slices, strict=True):
         yield term, slice(first + place.start, first + place.stop)
         if isinstance(term.basis, RateOf):
             yield from _terms(term.basis.basis, first + place.start)

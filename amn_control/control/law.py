@@ -84,10 +84,14 @@ def _command(loop: Any, joint: Any, nominal: float, dt: float) -> None:
     rebased = loop.interface == POSITION and loop.restarted and loop.dt != 0.0
     if loop.taking_over:
         joint.command, gained = in_own_turn(loop, joint, joint.command), 0.0
-        if loop.interface in (EFFORT, PROCESS) and not loop.beside:
+        joint.integral = 0.0
+        holds_load = loop.interface in (EFFORT, PROCESS) or (
+            loop.interface == POSITION and joint.i > 0
+        )
+        if holds_load and not loop.beside:
             # Only what carries the load goes on: the damping must be free to brake.
-            joint.integral = joint.command - joint.correction - joint.p * joint.error
-            joint.anchor_integral = joint.integral
+            joint.integral = joint.command - nominal - joint.correction - joint.p * joint.error
+        joint.anchor_integral = joint.integral
     elif loop.interface == POSITION and not loop.commanding and not loop.beside:
         joint.command, dt = joint.position, 0.0
         joint.correction = gained = 0.0
@@ -98,17 +102,13 @@ def _command(loop: Any, joint: Any, nominal: float, dt: float) -> None:
 
     low, high = _bounds(loop, joint)
     wanted = nominal + fixed + joint.integral + gained + joint.correction
+    if joint.blocked and loop.interface == VELOCITY:
+        wanted = joint.probe
     allowed = clip(wanted, low, high)
     joint.saturated = allowed != wanted
     if joint.rate < np.inf:
         allowed = clip(allowed, joint.command - joint.rate * dt, joint.command + joint.rate * dt)
-    if loop.interface != POSITION:
-        allowed = clip(allowed, joint.low, joint.high)
-    elif not low - joint.tolerance < allowed < high + joint.tolerance:
-        allowed = clip(allowed, joint.command - joint.rejoin_speed * dt, np.inf)
-        allowed = min(allowed, joint.command + joint.rejoin_speed * dt)
-    else:
-        allowed = clip(allowed, low, high)
+    allowed = clip(allowed, joint.low, joint.high)
     # Anti-windup: the integrator gains only what the limits let through.
     if gained * (wanted - allowed) > 0.0:
         gained = np.sign(gained) * max(abs(gained) - abs(wanted - allowed), 0.0)
@@ -149,7 +149,4 @@ def write_stop(state: State, network: Network, out: np.ndarray) -> None:
             out[j] += joint.steady
         else:
             out[j] = 0.0
-        if loop.interface == POSITION:
-            out[j] = clip(out[j], min(joint.low, joint.command), max(joint.high, joint.command))
-        elif loop.interface in (EFFORT, PROCESS):
-            out[j] = clip(out[j], joint.low, joint.high)
+        out[j] = clip(out[j], joint.low, joint.high)

@@ -56,21 +56,36 @@ def _observe(state: State, time: float) -> bool:
         joint.correction = joint.feedback = joint.share = joint.carry = joint.stalled_for = 0.0
         joint.rest_power = joint.effect_power = 0.0
         joint.blocked = False
-    loop.commanding = False
+    loop.commanding = loop.taking_over = False
+    return True
+
+
+@kernel
+def _can_hold(state: State) -> bool:
+    """Whether the first position command can be both the pose and within the limits."""
+    for j in range(len(state.joints)):
+        joint, position = state.joints[j], state.given[GIVEN_POSITION, j]
+        if (
+            not usable(position)
+            or max(joint.low - position, position - joint.high) > joint.tolerance
+        ):
+            return False
     return True
 
 
 @kernel
 def _act(state: State, network: Network, actions: int, time: float) -> int:
-    loop, own, report = state.loop[0], network.own[0], 0
+    loop, own = state.loop[0], network.own[0]
     if actions & OBSERVE:
         loop.fresh = _observe(state, time)
     if actions & COMMAND:
+        if loop.interface == POSITION and loop.accepted == 0 and not _can_hold(state):
+            return NO_COMMAND
         loop.fresh = sense(state, time)
         if loop.fresh:
             apply_law(state, network)
-        elif loop.accepted == 0:
-            report = NO_COMMAND if loop.interface == POSITION else 0
+        elif loop.taking_over or not loop.accepted:
+            pass
         elif loop.rejected * loop.period > loop.gap or not loop.commanding:
             actions |= STOP
     if actions & STOP:
@@ -78,7 +93,7 @@ def _act(state: State, network: Network, actions: int, time: float) -> int:
     if actions & LEARN and loop.fresh:
         loop.fresh = False
         adapt(state, network)
-    return report | SURVEYED * (0 < own.survey_length <= own.survey_count)
+    return SURVEYED * (0 < own.survey_length <= own.survey_count)
 
 
 @compiled

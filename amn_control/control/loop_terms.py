@@ -8,7 +8,7 @@ from amn_control.bases.products import Factor
 from amn_control.control.lattices import Span
 from amn_control.control.terms import Product, Terms
 
-# Nested ranges of speed, in m/s or rad/s: a dead band is a step at zero.
+# Nested ranges of speed, in m/s or rad/s.
 _SPEED_LEVELS = (("creeping", 0.1), ("slow", 0.6), ("fast", 3.6))
 # Nested ranges of a surveyed signal, in deviations from its mean.
 _REACHES = (3.0, 12.0, 48.0, 192.0)
@@ -20,18 +20,15 @@ def add_twist_terms(terms: Terms) -> None:
     products: dict[Product, np.ndarray] = {(): 0.1 * everyone}
     for j, (name, only) in enumerate(zip(terms.joints, np.eye(count), strict=True)):
         sign, rate = Factor(j, "tanh", 0.0, 0.03), Factor(count + j)
-        products |= {(Factor(j),): everyone, (rate,): 0.3 + only, (sign,): 0.1 + only}
-        products[sign, rate] = 0.3 * only
+        products |= {(Factor(j),): everyone, (rate,): 0.3 + only, (sign, rate): 0.1 * only}
         for k in range(count):
             products[sign, Factor(j), Factor(k)] = 0.3 * everyone
+            products[sign, Factor(j), Factor(count + k)] = 0.1 * everyone
         for level, top in _SPEED_LEVELS:
-            terms.add_lattice(f"{name}, {level}", [j], [Span(j, -top, top, 12)], 3, 0.1)
-        # A lagging drive crosses its dead band before its speed crosses zero.
-        plane = [Span(j, -0.4, 0.4, 16), Span(count + j, -1.6, 1.6, 8)]
-        terms.add_lattice(f"{name} reversing", [j], plane, 2, 0.2)
+            terms.add_lattice(f"{name}, {level}", [j], [Span(j, -top, top, 12)], 3, 0.03)
     for pair in combinations(range(count), 2):
         name = " and ".join(terms.joints[j] for j in pair)
-        terms.add_lattice(name, pair, [Span(j, -2.0, 2.0, 8) for j in pair], 2, 0.05)
+        terms.add_lattice(name, pair, [Span(j, -2.0, 2.0, 8) for j in pair], 2, 0.02)
     terms.add_products("drives", products)
 
 

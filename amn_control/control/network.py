@@ -17,10 +17,11 @@ from amn_control.control.terms import Terms
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Lms, Nlms, Rls, Rule, StochasticApproximation, Ud
 
-TIMING, BENDS = "timing", "timing, second order"
+TIMING, BENDS, DEAD_BAND = "timing", "timing, second order", "dead band"
 FIRST_ORDER = ("twist", "process")
 # The target's mean square over the least error variance that a sample is assumed to have.
 _PRECISION_WITH_PHYSICS, _PRECISION = 1e5, 5e3
+_VOUCHED = 100.0  # updates
 _SURVEY_LENGTH = 40  # samples in motion, from which inputs of unknown size are scaled
 
 
@@ -65,6 +66,7 @@ def new_model(
     if interface == "velocity":
         terms.add(BENDS, reserved, 2.0 * own)
     if interface == "twist":
+        terms.add(DEAD_BAND, Reserved(2 * len(joints)), np.kron(own, [1.0, 0.5]))
         add_twist_terms(terms)
     elif interface == "process":
         add_process_terms(terms, centres, units)
@@ -89,6 +91,13 @@ def new_model(
     calibration["precision"][:] = precision
     if settings["model.rules"]:
         _start_from_rules(learner, settings["model.rules"], inputs, joints)
+        # The engineer vouches for them until there is evidence.
+        largest = np.abs(learner.memory.weights).max(axis=0)
+        calibration |= {
+            "peak": largest,
+            "trusted": 1.0 * (largest > 0),
+            "vouched": _VOUCHED * (largest > 0),
+        }
     delay = settings["loop_delay"]
     delay = 1 / settings["update_rate"] if delay is None else delay
     return Model(joints, inputs, interface, "command", delay, learner, calibration)

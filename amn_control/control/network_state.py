@@ -9,18 +9,29 @@ from amn_control.control.state import record
 from amn_control.rules.memory import Memory
 
 # What a saved model knows of each output's signal, beside its weights.
-CALIBRATION = ("power", "noise", "usual_noise", "precision", "unit", "peak", "updates", "trusted")
+CALIBRATION = (
+    "power",
+    "noise",
+    "usual_noise",
+    "precision",
+    "unit",
+    "peak",
+    "updates",
+    "trusted",
+    "vouched",
+)
 OUTPUT = record(
     " ".join(CALIBRATION) + " target slope bend last_target last_error"
     " target_swing error_swing target_power error_power long_target_power long_error_power"
-    " prior_power posterior_power reopening",
-    "output timing bends surprises worse_for reopened",
+    " prior_power posterior_power reopening kept_power kept_peak kept_noise",
+    "output timing bends dead_band surprises opposed worse_for reopened",
     "reopens_all",
 )
 NETWORK = record(
     "orthogonality survey_count",
-    "reference_count sample_count rising survey_length first_load",
-    "sampled installed",
+    "reference_count sample_count rising survey_length first_load"
+    " quarantine checkpoints calm fitting",
+    "sampled installed troubled",
 )
 
 
@@ -34,12 +45,13 @@ class Network(NamedTuple):
     outputs: np.ndarray  # (joints,) OUTPUT
     sources: np.ndarray  # the signal behind each input of the basis
     volatile: np.ndarray  # (outputs, size): the variance that a change of the plant restores
+    checkpoints: np.ndarray  # (2, size, outputs): earlier weights
     signals: np.ndarray
     inputs: np.ndarray
     indices: np.ndarray  # (3, room): active at the reference, in the sample, and scratch
     values: np.ndarray  # (3, size + 1)
     predicted: np.ndarray  # (outputs,)
-    block: np.ndarray  # (2, joints): the target of this block and of the one before
+    block: np.ndarray  # (3, joints): the target of this block and of the last, and its command
     # Two overlapping windows of each function's value, then of what `windows.py` lists.
     windows: np.ndarray  # (2, size)
     window_signals: np.ndarray  # (2, SUMS * joints + signals + 1)

@@ -26,7 +26,7 @@ LARGEST = 1e15
 # Samples in a row that make an odd stamp, or an odd value, the new normal.
 _PATIENCE = 3
 # An all-zero sample is more likely a second publisher's than a real jump.
-_PATIENCE_WITH_ZEROS = 50
+_PATIENCE_WITH_ZEROS = 12
 _WARM_UP = 8  # samples before the usual jitter is known
 _JITTERS = 12.0  # a wild sample misses its prediction by this many mean misses
 _ESTIMATOR_BANDWIDTH = 250.0  # rad/s
@@ -56,16 +56,27 @@ def _allowance(loop: Any, joint: Any, dt: float) -> float:
     return physical + _JITTERS * joint.jitter
 
 
+@inlined
+def _all_zeros(state: State) -> bool:
+    zeros = len(state.joints) > 1 and state.loop[0].interface < TWIST
+    for j in range(len(state.joints)):
+        zeros &= state.given[GIVEN_POSITION, j] == 0.0
+    return zeros
+
+
 @kernel
 def _wild_joint(state: State, dt: float) -> int:
     """The first joint that could not have come to this state, or -1."""
     loop = state.loop[0]
+    zeros = _all_zeros(state)
     for j in range(len(state.joints)):
         joint, velocity = state.joints[j], state.given[GIVEN_VELOCITY, j]
         moved = _unwrapped(joint, state.given[GIVEN_POSITION, j]) - joint.position
         # Stopping dead is possible, and so is going on.
         miss = min(abs(moved), abs(moved - joint.velocity * dt))
         if miss > _allowance(loop, joint, dt):
+            return j
+        if zeros and abs(moved) > 2.0 * abs(joint.velocity) * dt + 1e-9:
             return j
         room = 0.1 + 100.0 * dt + _JITTERS * joint.velocity_jitter
         room += 5.0 if loop.accepted <= _WARM_UP else 0.0
@@ -79,15 +90,14 @@ def _wild_joint(state: State, dt: float) -> int:
 def _confirmed(state: State, dt: float) -> bool:
     """Whether enough odd samples have come in a row to be believed."""
     loop = state.loop[0]
-    agrees, zeros = True, True
+    agrees = True
     for j in range(len(state.joints)):
         joint, position = state.joints[j], state.given[GIVEN_POSITION, j]
         jump = abs(position - joint.position)
         agrees &= abs(position - joint.suspect) <= _allowance(loop, joint, dt) + 0.5 * jump
-        zeros &= position == 0.0
         joint.suspect = position
     loop.agreeing = loop.agreeing + 1 if agrees else 1
-    if zeros and loop.interface < TWIST:
+    if _all_zeros(state):
         return loop.agreeing >= _PATIENCE_WITH_ZEROS
     return loop.agreeing >= _PATIENCE or loop.rejected >= 2 * _PATIENCE
 
@@ -106,13 +116,13 @@ def sense(state: State, time: float) -> bool:
             loop.rejected += 1
             return False
 
-    dt, broken = time - loop.time, loop.accepted == 0
+    dt, broken = time - loop.time, loop.accepted == 0 or loop.taking_over
     if loop.accepted == 0:
         dt = loop.period
     elif not (1e-3 * loop.period < dt < LARGEST):
         note(state, STAMP, -1)
         loop.stale += 1
-        if loop.stale < _PATIENCE:
+        if loop.stale < _PATIENCE and not loop.taking_over:
             return False
         dt, broken = 0.0, True
     elif dt > loop.gap:
@@ -120,7 +130,8 @@ def sense(state: State, time: float) -> bool:
 
     if loop.accepted > 0:
         span = max(dt, loop.period)
-        wild = _wild_joint(state, span)
+        # Whoever had the plant until now may have moved it.
+        wild = -1 if loop.taking_over and not _all_zeros(state) else _wild_joint(state, span)
         if wild >= 0 and not _confirmed(state, span):
             note(state, WILD, wild)
             loop.rejected += 1

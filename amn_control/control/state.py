@@ -10,7 +10,8 @@ EFFORT, POSITION, VELOCITY, TWIST, PROCESS = range(5)
 # Why the latest sample was or was not learned.
 WAITING, LEARNING, FROZEN, STILL, OBSTRUCTED, SURPRISED, SURVEYING = range(7)
 # Events. Each is remembered with its step and its joint.
-NOT_FINITE, WILD, STAMP, GAP, BAD_REFERENCE, BLOCKED, HARMFUL, UNSURE, CHANGED, EVENTS = range(10)
+NOT_FINITE, WILD, STAMP, GAP, BAD_REFERENCE, BLOCKED = range(6)
+HARMFUL, MISTAKEN, UNSURE, CHANGED, EVENTS = range(6, 11)
 # Rows of State.given.
 GIVEN_POSITION, GIVEN_VELOCITY, GIVEN_COMMAND = range(3)
 
@@ -22,7 +23,7 @@ def record(floats: str, ints: str = "", flags: str = "") -> np.dtype:
 
 LOOP = record(
     # Settings; the clock; the delay; the block of steps under way.
-    "period hop freshness gap longest_delay  time dt  delay  block_start block_time",
+    "period hop freshness gap longest_delay  time dt  delay  block_time",
     "interface block_steps blocks_per_hop joints_per_step"
     " steps accepted rejected agreeing stale  head stored"
     " block_step blocks next_joint reason",
@@ -34,13 +35,13 @@ JOINT = record(
     " estimate estimate_velocity estimate_acceleration suspect jitter velocity_jitter"
     " wanted wanted_velocity wanted_acceleration jerk"  # the reference as given
     " target target_velocity target_acceleration  offset offset_velocity"  # and as governed
-    " usual_error anchor anchor_error anchor_integral stalled_for"
+    " usual_error anchor anchor_error anchor_integral stalled_for debt probe"
     " error integral feedback correction command steady"  # the law
     " forward lagged carry share confidence peak prediction_error"  # the learned term
     " effect_low effect_mean rest_low rest_mean effect_power rest_power"
-    " error_power plain_error_power benched_for  recent_error settled_error"
-    " block_position block_velocity block_first_position block_first_velocity",  # sums over the block under way
-    flags="continuous blocked strained saturated has_moved was_saturated",
+    " error_power plain_error_power benched_for bench  recent_error settled_error"
+    " block_position block_velocity block_first_position block_first_velocity",
+    flags="continuous blocked strained saturated was_saturated",
 )
 
 

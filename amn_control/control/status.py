@@ -31,6 +31,7 @@ _WARNINGS = {
     codes.BAD_REFERENCE: "the reference for {} is not finite: holding",
     codes.BLOCKED: "{} is blocked or ignores commands (or its gains are too weak): leaning gently",
     codes.HARMFUL: "the correction for {} makes tracking worse: faded out",
+    codes.MISTAKEN: "the model of {} would make tracking worse: not applied",
     codes.UNSURE: "{} moves outside what was learned: its correction fades",
     codes.CHANGED: "the plant has changed at {}, perhaps by a payload: relearning",
 }

@@ -11,18 +11,18 @@ import numpy as np
 
 from amn_control.compiled import kernel
 from amn_control.control.network_state import Network
-from amn_control.control.state import HARMFUL, UNSURE, State, blend, clip, note
+from amn_control.control.state import HARMFUL, MISTAKEN, UNSURE, State, blend, clip, note
 from amn_control.lowlevel import inlined
 from amn_control.rules.memory import RLS
 
 _SWING = 4.0  # hops: slower changes are the integrator's job
 _MEMORY = 15.0  # hops
 _HELPS, _HARMS = 0.7, 1.2  # power ratios; between them, trust stays as it is
-_NEGLIGIBLE = 1e-4  # of the target's mean square
+_NEGLIGIBLE = 5e-4  # of the target's mean square
 _EVIDENCE = 15  # updates before a new model can be trusted
 # The prediction's variance over the target's mean square, where the fade starts and ends.
 _SURE, _CLUELESS = 0.1, 0.5
-_BENCHED = 750.0  # hops without a correction after it made another controller track worse
+_FIRST_BENCH, _LONG = 75.0, 750.0  # hops
 
 
 @kernel
@@ -30,6 +30,8 @@ def update_confidence(state: State, network: Network, j: int, spread: float) -> 
     joint, output = state.joints[j], network.outputs[j]
     doubt = spread / output.precision if network.memory.settings[0].kind >= RLS else spread
     joint.confidence = clip((_CLUELESS - doubt) / (_CLUELESS - _SURE), 0.0, 1.0)
+    if output.updates < output.vouched:
+        joint.confidence = 1.0
     if joint.confidence < 0.5 and output.trusted:
         note(state, UNSURE, j)
 
@@ -47,16 +49,28 @@ def appraise_prediction(state: State, network: Network, j: int, error: float) ->
     output.long_target_power += 0.004 * (output.target_swing**2 - output.long_target_power)
     output.long_error_power += 0.004 * (output.error_swing**2 - output.long_error_power)
 
-    floor = _NEGLIGIBLE * max(output.power, 0.1 * joint.peak**2)
-    mispredicts = output.error_power > _HARMS * output.target_power + floor
+    # Measurement noise reaches the prediction, but not the learned term.
+    size = max(output.power, 0.1 * joint.peak**2)
+    floor = _NEGLIGIBLE * size + min(3.0 * output.usual_noise, 0.01 * size)
     opposed = joint.rest_power > _HARMS * joint.effect_power + floor
-    if mispredicts or opposed:
-        # A young model that is not applied yet is only expected to be wrong.
-        if joint.share > 0.0 or output.trusted or output.updates > 10 * _EVIDENCE:
+    output.opposed = output.opposed + 1 if opposed else 0
+    if output.opposed > 2 * _MEMORY:  # longer than a transient lingers
+        _bench(joint, (_LONG if state.loop[0].beside else _FIRST_BENCH) * state.loop[0].hop)
+    if output.error_power > _HARMS * output.target_power + floor:
+        if joint.share > 0.0:
             note(state, HARMFUL, j)
+        elif output.updates > 10 * _EVIDENCE:  # a young model is expected to be wrong
+            note(state, MISTAKEN, j)
         output.trusted = 0.0
     elif output.error_power < _HELPS * output.target_power and output.updates >= _EVIDENCE:
-        output.trusted = max(output.trusted, joint.rest_power <= _HELPS * joint.effect_power)
+        output.trusted = 1.0
+
+
+@inlined
+def _bench(joint: Any, least: float) -> None:
+    """Go without the correction for a while, and for twice as long if it soon harms again."""
+    if joint.benched_for <= 0.0:
+        joint.benched_for = joint.bench = clip(2.0 * joint.bench, least, 16.0 * least)
 
 
 @inlined
@@ -77,6 +91,13 @@ def appraise_correction(state: State, j: int, effect: float, dt: float) -> None:
         (joint.effect_low - joint.effect_mean) ** 2 - joint.effect_power
     )
     joint.rest_power += memory * ((joint.rest_low - joint.rest_mean) ** 2 - joint.rest_power)
+    if joint.share < 0.5 or joint.benched_for > 0.0:  # only an applied correction can be opposed
+        joint.effect_power = joint.rest_power = 0.0
+    if joint.benched_for > 0.0:
+        joint.benched_for -= dt
+        note(state, HARMFUL, j)
+    else:
+        joint.bench *= 1.0 - blend(dt, _LONG * loop.hop)
     if loop.beside:
         _compare_with_plain(state, j, dt)
 
@@ -86,14 +107,11 @@ def _compare_with_plain(state: State, j: int, dt: float) -> None:
     """Another controller may have a feed-forward of its own, which a right model would double."""
     hop, joint = state.loop[0].hop, state.joints[j]
     joint.error_power += blend(dt, _MEMORY * hop) * (joint.error**2 - joint.error_power)
-    if joint.benched_for > 0.0:
-        joint.benched_for -= dt
-        note(state, HARMFUL, j)
     if joint.share == 0.0:
-        remembered = joint.plain_error_power * (1.0 - blend(dt, 0.2 * _BENCHED * hop))
+        remembered = joint.plain_error_power * (1.0 - blend(dt, 0.2 * _LONG * hop))
         joint.plain_error_power = max(remembered, joint.error_power)
     elif joint.error_power > 4.0 * joint.plain_error_power > 0.0:
-        joint.benched_for = _BENCHED * hop
+        _bench(joint, _LONG * hop)
 
 
 @inlined

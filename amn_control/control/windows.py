@@ -9,11 +9,12 @@ import numpy as np
 
 from amn_control.bases.activation import activate
 from amn_control.compiled import kernel
+from amn_control.control.dead_band import add_dead_band
 from amn_control.control.history import add_integral, remember_command
 from amn_control.control.network_state import BEND, SAMPLE, SCRATCH, SLOPE, SUMS, TARGET, Network
 from amn_control.control.state import TWIST, VELOCITY, WAITING, State, nominal_of, wrap
 
-_EARLIER = 1  # the row of `Network.block` that holds the previous TARGET
+_EARLIER, _COMMAND = 1, 2  # the rows of `Network.block` after TARGET
 
 
 @kernel
@@ -89,6 +90,7 @@ def _add_block(state: State, network: Network) -> bool:
         signals[j], signals[joints + j], signals[2 * joints + j] = q, v, a
         if loop.interface == VELOCITY:  # positions are far less noisy over a window
             v = (joint.position - joint.block_first_position) / length
+        block[_COMMAND, j] = block[TARGET, j]
         # The nominal command is not sent ahead, so the target is relative to its earlier value.
         earlier = q - lead * (v - 0.5 * lead * a)
         block[TARGET, j] -= nominal_of(loop.interface, earlier, v - lead * a)
@@ -110,6 +112,7 @@ def _add_block(state: State, network: Network) -> bool:
         for k in range(count, end):
             window[np.uint64(indices[k])] += derivative * values[k]
         for j in range(joints):
+            add_dead_band(network.outputs[j], block[_COMMAND, j], window, weight)
             change = block[TARGET, j] - block[_EARLIER, j]
             sums[j] += weight * block[TARGET, j]
             sums[SLOPE * joints + j] += (weight / length + 0.5 * derivative) * change
@@ -141,11 +144,11 @@ def shift_windows(network: Network, later: float) -> None:
 
 
 @kernel
-def close_window(network: Network, freshness: float) -> None:
+def close_window(network: Network, freshness: float, afresh: bool) -> None:
     """Blend the finished window into the current sample, and leave its means in `signals`."""
     own, joints = network.own[0], len(network.outputs)
     window, sums = network.windows[1 - own.rising], network.window_signals[1 - own.rising]
-    scale, kept = freshness / sums[-1], 1.0 - freshness
+    scale, kept = freshness / sums[-1], 0.0 if afresh else 1.0 - freshness
     for j in range(joints):
         output = network.outputs[j]
         output.target = kept * output.target + scale * sums[j]
