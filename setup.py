@@ -3,6 +3,7 @@ from glob import glob
 from setuptools import setup
 
 setup(
+    python_requires=">=3.10",  # in setup.cfg it would become an object that colcon cannot read
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/amn_control"]),
         ("share/amn_control", ["package.xml"]),
@@ -10,5 +11,5 @@ setup(
         ("share/amn_control/config", glob("config/*.yaml")),
         # `ros2 run` and `ros2 launch` look here. Each forwards to its namesake in bin/.
         ("lib/amn_control", glob("resource/lib/*")),
-    ]
+    ],
 )
