@@ -15,7 +15,7 @@ _NOMINAL_TYPES = {
     "array": "Float64MultiArray",
     "controller_state": "JointTrajectoryControllerState",
 }
-_DISCOVERY_SECONDS = 2
+_DISCOVERY_SECONDS = 5  # before playing: what is sent before the node is found is lost
 
 
 def playback(

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amn_control.control.model import Model
 from amn_control.experiments.report import curves, figures
 from amn_control.experiments.report.evidence import (
     Evidence,
@@ -112,32 +111,3 @@ def write_report(
         "conditioning": conditions,
         "advice": advice,
     }
-
-
-def write_fit_report(
-    path: Path | str,
-    model: Model,
-    inputs: np.ndarray,
-    measured: np.ndarray,
-    predicted: np.ndarray,
-    *,
-    time: np.ndarray | None = None,
-    held_out: np.ndarray | None = None,
-    baseline: np.ndarray | None = None,
-    title: str = "amn fit",
-    **content: Any,
-) -> None:
-    """`write_report` from plain arrays, whose incomplete rows are left out."""
-    rows = np.flatnonzero(np.isfinite(np.hstack([inputs, measured, predicted])).all(axis=1))
-    evidence = Evidence(
-        inputs[rows], measured[rows], predicted[rows], rows, np.zeros(len(rows), bool)
-    )
-    if time is not None and (np.diff(time[rows]) >= 0).all():
-        evidence.time = time[rows] - time[rows[0]]
-    else:
-        evidence.time_label = "row"
-    if held_out is not None:
-        evidence.held_out = held_out[rows]
-    if baseline is not None:
-        evidence.baseline = baseline[rows]
-    write_report(path, title, ModelView.of(model, evidence.inputs), evidence, **content)
