@@ -23,6 +23,7 @@ class Evidence:
     time: np.ndarray
     held_out: np.ndarray  # per row: the model that predicted it had not learned from it
     baseline: np.ndarray | None = None  # a linear model's predictions
+    time_label: str = "time (s)"
 
     @property
     def residual(self) -> np.ndarray:
@@ -76,7 +77,7 @@ def predicted_against_measured(evidence: Evidence, outputs: Sequence[str], quant
         scatter.dots(measured[scored], predicted[scored], COLOURS[0])
         scatters.append(scatter.figure())
 
-        trace = Chart(name, "time (s)", time, measured[rows], wide=True)
+        trace = Chart(name, evidence.time_label, time, measured[rows], wide=True)
         trace.line(time, measured[rows], "#b8c0ca", "measured", width=3)
         for shown_rows, colour, label in ((~held_out, 2, "training"), (held_out, 0, "held out")):
             if shown_rows.any():
