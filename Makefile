@@ -10,7 +10,7 @@ MAMBA ?= micromamba
 GAZEBO = python=3.11 pip gz-sim=10.1 gz-sim-python gz-transport-python gz-msgs-python \
 	gz-math-python sdformat-python "sqlite>=3.45"
 
-.PHONY: demo test test-gazebo lint bench
+.PHONY: demo test test-gazebo lint docs bench
 
 demo: .venv/installed
 	$(ISOLATE) .venv/bin/amn demo
@@ -25,6 +25,9 @@ lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+docs: .venv/installed
+	.venv/bin/python -m amn_control.control.reference_page > docs/parameters.md
 
 # One thread, and OpenBLAS free to choose its fastest kernel, so that the peers run at their best.
 bench: .venv/installed

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from rcl_interfaces.srv import SetParameters
@@ -19,6 +20,14 @@ START_PATIENCE = 300.0  # s
 LONGEST_SILENCE = 10.0  # s
 
 
+def _progress(label: str, **options: Any) -> tqdm:
+    """Return a bar on a terminal. Elsewhere, as under `ros2 launch`, print the label once."""
+    bar = tqdm(desc=label, disable=None, **options)
+    if bar.disable:
+        print(label, flush=True)
+    return bar
+
+
 class Operator:
     """Sends trajectories and parameters to `amn_controller`, while keeping the plant running."""
 
@@ -33,7 +42,7 @@ class Operator:
 
     def wait_for_controller(self) -> None:
         label = "Starting the controller (the first start compiles it)"
-        with tqdm(desc=label, bar_format="{desc}: {elapsed}", disable=None) as bar:
+        with _progress(label, bar_format="{desc}: {elapsed}") as bar:
             while not (
                 self._step()
                 and self._parameters.service_is_ready()
@@ -70,7 +79,7 @@ class Operator:
         self.rest(LEAD_IN)
         errors = motion[:, 0].copy()
         layout = "{desc:<24}{percentage:3.0f}%|{bar:30}| {elapsed}{postfix}"
-        bar = tqdm(errors, label, bar_format=layout, disable=None)
+        bar = _progress(label, iterable=errors, bar_format=layout)
         for k, error in enumerate(bar):
             error -= plant.position
             self._step()

@@ -17,13 +17,7 @@ from amn_control.simulation.isolation import local_only_environment
 pytest.importorskip("rclpy")
 
 CONFIG = Path(__file__).parents[2] / "config"
-SHORT_DEMO = """
-from amn_control.cli.main import main
-from amn_control.ros import plant_demo
-plant_demo.TEST_SECONDS, plant_demo.LEARNING_SECONDS = 6.0, 25.0
-raise SystemExit(main(["demo"]))
-"""
-# Prints the shoulder's position, before and after it lets the arm go limp.
+# Prints the shoulder's position, then lets the arm go limp and waits for it to fall.
 LISTENER = """
 import rclpy
 from sensor_msgs.msg import JointState
@@ -43,7 +37,7 @@ while heard[-1] < 0.5:
 
 def test_the_demo_cuts_the_error_tenfold_and_writes_its_plot(tmp_path):
     done = subprocess.run(
-        [sys.executable, "-c", SHORT_DEMO],
+        [sys.executable, "-m", "amn_control.cli", "demo"],
         cwd=tmp_path,
         capture_output=True,
         text=True,
