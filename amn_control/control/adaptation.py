@@ -97,7 +97,7 @@ def _mark_learned(network: Network) -> None:
 
 @kernel
 def _update_joint(state: State, network: Network, j: int) -> None:
-    loop, own, memory = state.loop[0], network.own[0], network.memory
+    loop, memory = state.loop[0], network.memory
     joint, output = state.joints[j], network.outputs[j]
     indices, values = network.indices[SAMPLE], network.values[SAMPLE]
     channel, count = output.output, add_timing(network, output, loop.hop)

@@ -149,8 +149,8 @@ class Controller:
         errors, done = np.empty((len(times), count)), 0
         while done < len(times):
             if self._prepared.awaits_pose:  # one at a time, until a pose is usable
-                *signals, extra = (column[done] for column in columns)
-                self.observe(signals[0].item(), *signals[1:], extra)
+                time, position, velocity, command, extra = (column[done] for column in columns)
+                self.observe(time.item(), position, velocity, command, extra)
                 errors[done], done = np.nan, done + 1
                 continue
             parts, rows = self._prepared.parts, min(_ROWS, len(times) - done)

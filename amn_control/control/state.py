@@ -39,7 +39,7 @@ JOINT = record(
     " error integral feedback correction command steady"  # the law
     " forward lagged carry share confidence peak prediction_error"  # the learned term
     " effect_low effect_mean rest_low rest_mean effect_power rest_power"
-    " error_power plain_error_power benched_for bench  recent_error settled_error"
+    " error_power plain_error_power plain_samples benched_for bench  recent_error settled_error"
     " block_position block_velocity block_first_position block_first_velocity",
     flags="continuous blocked strained saturated was_saturated",
 )

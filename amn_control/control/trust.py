@@ -7,11 +7,9 @@ after the prediction, and what is left of the command after the learned term.
 
 from typing import Any
 
-import numpy as np
-
 from amn_control.compiled import kernel
 from amn_control.control.network_state import Network
-from amn_control.control.state import HARMFUL, MISTAKEN, UNSURE, State, blend, clip, note
+from amn_control.control.state import EFFORT, HARMFUL, MISTAKEN, PROCESS, UNSURE, State, blend, clip, note
 from amn_control.lowlevel import inlined
 from amn_control.rules.memory import RLS
 
@@ -49,6 +47,7 @@ def appraise_prediction(state: State, network: Network, j: int, error: float) ->
     output.long_target_power += 0.004 * (output.target_swing**2 - output.long_target_power)
     output.long_error_power += 0.004 * (output.error_swing**2 - output.long_error_power)
 
+    joint.plain_samples += joint.share == 0.0 and state.loop[0].commanding
     # Measurement noise reaches the prediction, but not the learned term.
     size = max(output.power, 0.1 * joint.peak**2)
     floor = _NEGLIGIBLE * size + min(3.0 * output.usual_noise, 0.01 * size)
@@ -98,8 +97,14 @@ def appraise_correction(state: State, j: int, effect: float, dt: float) -> None:
         note(state, HARMFUL, j)
     else:
         joint.bench *= 1.0 - blend(dt, _LONG * loop.hop)
-    if loop.beside:
+    if _needs_baseline(loop):
         _compare_with_plain(state, j, dt)
+
+
+@inlined
+def _needs_baseline(loop: Any) -> bool:
+    """On other interfaces the nominal command is the reference itself."""
+    return loop.beside and loop.interface in (EFFORT, PROCESS)
 
 
 @inlined
@@ -116,5 +121,6 @@ def _compare_with_plain(state: State, j: int, dt: float) -> None:
 
 @inlined
 def wanted_share(loop: Any, joint: Any, output: Any) -> float:
-    allowed = loop.correcting and joint.benched_for <= 0.0 and np.isfinite(joint.forward)
+    allowed = loop.correcting and joint.benched_for <= 0.0
+    allowed &= joint.plain_samples >= _FIRST_BENCH or not _needs_baseline(loop)
     return joint.confidence * output.trusted if allowed else 0.0

@@ -19,7 +19,7 @@ def random_tree(rng):
     for k, (kind, parent) in enumerate(zip(kinds, [0, 1, 2, 3, 2, 5, 6], strict=True), 1):
         parts.append(
             f'<link name="l{k}"><inertial><origin xyz="{triple()}" rpy="{triple()}"/>'
-            f'<mass value="{k}"/><inertia ixx=".3" iyy=".2" izz=".4" ixy=".01" ixz=".02" iyz=".03"/>'
+            f'<mass value="{k}"/><inertia ixx=".3" iyy=".2" izz=".4" ixy=".1" ixz=".02" iyz=".03"/>'
             f'</inertial></link><joint name="j{k}" type="{kind}"><parent link="l{parent}"/>'
             f'<child link="l{k}"/><origin xyz="{triple()}" rpy="{triple()}"/>'
             f'<axis xyz="{triple()}"/><limit lower="-3" upper="3" effort="9" velocity="9"/></joint>'

@@ -200,7 +200,7 @@ def test_thirty_seconds_of_saturation_leave_the_model_and_the_integrators_sound(
 
 def test_a_blocked_base_stores_no_speed():
     loop = Loop("twist", trained=True)
-    cruise = loop.rest(10) + [[0.5, 0.0], [0, 0], [0, 0]]
+    cruise = loop.rest(10) + np.outer([1, 0, 0], [0.5, 0])
     loop.plant.ignoring = True
     assert "blocked" in loop.run(np.tile(cruise, (3, 1, 1))).warnings
     loop.plant.ignoring = False
@@ -221,7 +221,7 @@ def test_a_valve_that_is_ignored_does_not_wind_up():
 @pytest.mark.parametrize("interface", ARMS)
 def test_a_large_reference_step_is_approached_gently(interface):
     loop = Loop(interface, trained=True)
-    run = loop.run(loop.rest(4) + [[0.8], [0], [0]])
+    run = loop.run(loop.rest(4) + np.c_[[0.8, 0, 0]])
     assert run.speed.max() < 1.2 and np.abs(run.error[-1]).max() < 2e-3
 
 
