@@ -53,7 +53,13 @@ def compiled(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that only compiled code calls. It cannot allocate or count references."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    dispatcher: Any = _compile(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    template_for = dispatcher.get_call_template
+    # Numba would compile it again for every constant that a caller passes.
+    dispatcher.get_call_template = lambda arguments, keywords: template_for(
+        tuple(map(types.unliteral, arguments)), keywords
+    )
+    return dispatcher
 
 
 @structref.register

@@ -38,7 +38,9 @@ def main() -> None:
         if stretch % max(stretches // 10, 1) == 0:
             megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             least = smallest_eigenvalue(controller)
-            print(f"{arm.steps:10} {1e3 * rms(np.array(errors)):11.3f} {megabytes:8.0f} {least:20.1e}")
+            print(
+                f"{arm.steps:10} {1e3 * rms(np.array(errors)):11.3f} {megabytes:8.0f} {least:20.1e}"
+            )
             errors = []
 
 

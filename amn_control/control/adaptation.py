@@ -27,7 +27,7 @@ from amn_control.control.state import (
 )
 from amn_control.control.trust import appraise_prediction, update_confidence
 from amn_control.control.windows import close_window, gather, restart_windows
-from amn_control.lowlevel import inlined
+from amn_control.lowlevel import inlined, spliced
 from amn_control.rules.memory import RLS
 from amn_control.rules.update import commit, predict_output, prepare
 
@@ -36,7 +36,7 @@ _SETTLING = 60.0  # updates
 _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
 
 
-@kernel
+@spliced
 def adapt(state: State, network: Network) -> None:
     """Learn from the step whose command is in each joint's record."""
     loop, joints = state.loop[0], len(state.joints)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.correction import resting_corrections, update_correction
 from amn_control.control.governor import govern
 from amn_control.control.network_state import Network
@@ -23,12 +22,12 @@ from amn_control.control.state import (
     wrap,
 )
 from amn_control.control.trust import appraise_correction
-from amn_control.lowlevel import inlined
+from amn_control.lowlevel import inlined, spliced
 
 _BRAKING = 5.0  # 1/s: the fastest velocity command per unit of distance to a position limit
 
 
-@kernel
+@spliced
 def apply_law(state: State, network: Network) -> None:
     loop = state.loop[0]
     # Limits count a step with a standing clock as one period; integrators do not count it.
@@ -134,7 +133,7 @@ def _integral_reach(loop: Any, joint: Any) -> float:
     return 0.5 + abs(nominal_of(loop.interface, joint.target, joint.target_velocity))
 
 
-@kernel
+@spliced
 def write_stop(state: State, network: Network, out: np.ndarray) -> None:
     """What is safe to leave on the plant for ever: support, the pose, or no motion."""
     loop = state.loop[0]

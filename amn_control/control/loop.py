@@ -19,6 +19,7 @@ from amn_control.control.state import (
     nominal_of,
     note,
 )
+from amn_control.lowlevel import contents, entry, spliced
 
 # What `run` does, as bits.
 COMMAND, OBSERVE, LEARN, STOP = 1, 2, 4, 8
@@ -73,7 +74,7 @@ def _can_hold(state: State) -> bool:
     return True
 
 
-@kernel
+@spliced
 def _act(state: State, network: Network, actions: int, time: float) -> int:
     loop, own = state.loop[0], network.own[0]
     if actions & OBSERVE:
@@ -96,13 +97,13 @@ def _act(state: State, network: Network, actions: int, time: float) -> int:
     return SURVEYED * (0 < own.survey_length <= own.survey_count)
 
 
-@compiled
+@entry
 def run(box: Box, actions: int, time: float, rows: int) -> int:
     """Act on the sample in the State, or on each of the first `rows` of the Parts in turn.
 
     With rows, it returns how many it used: it pauses when the survey is complete.
     """
-    state, network, table, errors = box.value
+    state, network, table, errors = contents(box)
     joints = len(state.joints)
     for row in range(max(rows, 1)):
         if rows:

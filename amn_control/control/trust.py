@@ -9,7 +9,17 @@ from typing import Any
 
 from amn_control.compiled import kernel
 from amn_control.control.network_state import Network
-from amn_control.control.state import EFFORT, HARMFUL, MISTAKEN, PROCESS, UNSURE, State, blend, clip, note
+from amn_control.control.state import (
+    EFFORT,
+    HARMFUL,
+    MISTAKEN,
+    PROCESS,
+    UNSURE,
+    State,
+    blend,
+    clip,
+    note,
+)
 from amn_control.lowlevel import inlined
 from amn_control.rules.memory import RLS
 

@@ -13,6 +13,7 @@ from amn_control.control.dead_band import add_dead_band
 from amn_control.control.history import add_integral, remember_command
 from amn_control.control.network_state import BEND, SAMPLE, SCRATCH, SLOPE, SUMS, TARGET, Network
 from amn_control.control.state import TWIST, VELOCITY, WAITING, State, nominal_of, wrap
+from amn_control.lowlevel import spliced
 
 _EARLIER, _COMMAND = 1, 2  # the rows of `Network.block` after TARGET
 
@@ -47,7 +48,7 @@ def restart_windows(state: State, network: Network) -> None:
     network.own[0].sampled = False
 
 
-@kernel
+@spliced
 def gather(state: State, network: Network) -> bool:
     """Add the latest step. True when that completes a window, for `close_window`."""
     loop = state.loop[0]
