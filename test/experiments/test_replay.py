@@ -80,7 +80,9 @@ def test_a_sweep_is_ranked_alike_on_any_back_end(bag, amn):
     ranking = amn("replay", bag, *sweep, "--jobs", 1)["ranking"]
     assert ranking[0]["configuration"] == "learning.rule=rls learning.enabled=True"
     assert all(row["held_out_nmse"] > 0.9 for row in ranking[2:])
-    assert amn("replay", bag, *sweep, "--jobs", 2)["ranking"] == ranking
+    # Freshly compiled code and another process's cached copy may round differently.
+    in_workers = amn("replay", bag, *sweep, "--jobs", 2)["ranking"]
+    assert in_workers == [pytest.approx(row, rel=1e-8) for row in ranking]
     with joblib.parallel_backend("threading"):
         assert amn("replay", bag, *sweep, "--jobs", 3)["ranking"] == ranking
 
