@@ -32,10 +32,11 @@ from amn_control.simulation.urdf import chain
 
 ECHO = """
 import rclpy
+from rclpy.signals import SignalHandlerOptions
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
-rclpy.init()
+rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
 node = rclpy.create_node("echo")
 publisher = node.create_publisher(Float64MultiArray, "echo/commands", 10)
 answer = lambda state: publisher.publish(Float64MultiArray(data=state.position))

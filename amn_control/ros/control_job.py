@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from std_msgs.msg import Float64
 
-from amn_control.ros.guard_link import GuardLink
+from amn_control.ros.guard_link import PATIENCE_AFTER_STALL, PATIENCE_AT_START, GuardLink
 from amn_control.ros.job import NEED_FEEDBACK, Job
 from amn_control.ros.telemetry import TelemetryTopics
 
@@ -33,6 +33,7 @@ class ControlJob(Job):
         self.active = False
         self.commanding = False  # the plant's present command is one of our steps
         self.learned = False  # since the last save
+        self.refusal = ""  # why the latest state got no first command
         self.counts = Counts()
         names = self.settings["model.extra_inputs"]
         self.extra = np.full(len(names), np.nan) if names else None
@@ -49,13 +50,15 @@ class ControlJob(Job):
 
     def change(self, changes: dict[str, Any]) -> None:
         """Apply live parameters, or raise ParameterError and change nothing."""
+        before = self.controller.settings
         self.controller.set_parameters(changes)
-        self.settings = self.settings | {name: self.controller.settings[name] for name in changes}
+        after = self.controller.settings
+        self.settings = self.settings | {k: after[k] for k in changes if after[k] != before[k]}
 
     def set_active(self, active: bool) -> None:
         self.active, self._stop = active, None
         if active:
-            self.guard.ask()
+            self.guard.ask(PATIENCE_AT_START)
         else:
             self.halt()
 
@@ -83,9 +86,15 @@ class ControlJob(Job):
         gap = states.time - self._last_time > self.watchdog.timeout
         if not self.commanding or guard.command is not None or states.replaced or gap:
             self._resume()
-        command = self.controller.command(
-            states.time, states.position, states.velocity, self.reference(), nominal, self.extra
-        )
+        try:
+            command = self.controller.command(
+                states.time, states.position, states.velocity, self.reference(), nominal, self.extra
+            )
+        except ValueError as error:
+            if self.controller.stop_command() is not None:
+                raise
+            self.commanding, self.refusal = False, str(error)  # no safe first command yet
+            return
         if self.loop.held_up() and guard.watching():  # it may have taken over just now
             self._postponed = True
             return
@@ -130,7 +139,7 @@ class ControlJob(Job):
 
     def on_stall(self, seconds: float) -> None:
         super().on_stall(seconds)
-        self.guard.ask(patience=2 * seconds)
+        self.guard.ask(min(2 * seconds, PATIENCE_AFTER_STALL))
 
     def _retry(self) -> None:
         """Answer a postponed state, unless the guard did: it may be from long ago."""
@@ -151,7 +160,7 @@ class ControlJob(Job):
             self.references.hold(self.states.time, self.states.position)
         else:
             self.come_to_rest(self.states.velocity)
-        self.commanding, self.states.replaced = True, False
+        self.commanding, self.states.replaced, self.refusal = True, False, ""
         self.guard.command, self.guard.next_beat, self._stop = None, 0.0, None
 
     def _on_extra(self, index: int, message: Any) -> None:

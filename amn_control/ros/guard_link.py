@@ -25,8 +25,9 @@ from amn_control.ros.loop import LATCHED, STREAM, Loop
 SETTINGS, HEARTBEAT, QUESTION, COMMAND = (
     f"/guard/{name}" for name in ("settings", "heartbeat", "question", "command")
 )
-BEAT_PERIOD = 0.01  # s
-LONGEST_WAIT = 0.5  # s for a reply; the guard may have died
+BEAT_PERIOD = 0.02  # s
+# Seconds to wait for a reply, since the guard may have died. At the start, discovery comes first.
+PATIENCE_AT_START, PATIENCE_AFTER_STALL = 3.0, 0.5
 
 
 class GuardLink:
@@ -47,10 +48,10 @@ class GuardLink:
     def watching(self) -> bool:
         return self._questions.get_subscription_count() > 0
 
-    def ask(self, patience: float = LONGEST_WAIT) -> None:
+    def ask(self, patience: float) -> None:
         """Have `awaited` put a new question."""
         self._question.data += 1
-        self._patience = max(self._patience, min(patience, LONGEST_WAIT))
+        self._patience = max(self._patience, patience)
         self._asked_at = math.inf
 
     def awaited(self) -> bool:

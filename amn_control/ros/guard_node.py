@@ -27,9 +27,7 @@ from amn_control.ros.process import (
 )
 from amn_control.ros.watch import Watch, can_hold, feedback_only
 
-# After a signal: how long the controller has to stop, and the plant to come to rest.
-# Launch sends SIGTERM 5 s after SIGINT.
-CONTROLLER_GRACE, LONGEST_STAY = 1.5, 4.0
+LONGEST_STAY = 4.0  # s after a signal; launch sends SIGTERM 5 s after SIGINT
 
 
 class GuardNode(LoopNode):
@@ -52,14 +50,12 @@ class GuardNode(LoopNode):
             watch.flush()
             watch.close()
 
-    def still_needed(self, elapsed: float) -> bool:
-        """Say whether to stay, this long after a signal."""
+    def still_needed(self) -> bool:
+        """Say whether the plant may yet have to be brought to rest."""
         watch = self.watch
         if not watch or watch.stop is None or watch.lost:
             return False
-        if watch.in_charge:
-            return not watch.at_rest and elapsed < LONGEST_STAY
-        return elapsed < CONTROLLER_GRACE
+        return not (watch.in_charge and watch.at_rest)
 
     def _on_settings(self, message: Any) -> None:
         settings, watch = json.loads(message.data), self.watch
@@ -113,8 +109,8 @@ def main() -> int:
     try:
         while not signals:
             executor.spin_once()
-        asked = time.monotonic()
-        while node.still_needed(time.monotonic() - asked):
+        deadline = time.monotonic() + LONGEST_STAY
+        while node.still_needed() and time.monotonic() < deadline:
             time.sleep(0.02)
     finally:
         node.close()

@@ -1,5 +1,6 @@
 """The skeleton of every job, and of the guard: states in, commands out, and a time-out."""
 
+from copy import copy
 from typing import cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from amn_control.ros.wiring import command_formats
 ARMS = ("effort", "position", "velocity")
 # A constant command does not keep these at rest: they need feedback for as long as it can be had.
 NEED_FEEDBACK = ("effort", "process")
+SHORTEST_BRAKING = 0.15  # s
 
 
 class Job:
@@ -106,7 +108,11 @@ class Job:
         """Replace the reference by one that stops the measured motion."""
         time, position, references = self.states.time, self.states.position, self.references
         references.hold(time, position)
-        references.current = brake(time, position, np.nan_to_num(velocity), references.limits)
+        velocity, gentle = np.nan_to_num(velocity), copy(references.limits)
+        # Braking a mere creep at the full rate would be a spike in the learned term.
+        needed = 1.5 * np.abs(velocity).max() / SHORTEST_BRAKING + 1e-9
+        gentle.acceleration = np.minimum(gentle.acceleration, needed)
+        references.current = brake(time, position, velocity, gentle)
 
     def _on_state(self, message: object) -> None:
         self._complete |= self.states.read(message)

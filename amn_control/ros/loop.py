@@ -53,7 +53,7 @@ class Loop:
         self._alarm, self._on_alarm = time.monotonic() + delay, callback
 
     def start(self, owner: Any, stall: float) -> None:
-        """Run `owner.tick()`, and `owner.on_stall(seconds)` after being held up for `stall` seconds.
+        """Run `owner.tick()`, and `owner.on_stall(seconds)` after a hold-up of `stall` seconds.
 
         After an exception, `owner.halt()` is the last thing that runs.
         """

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from amn_control.control.controller import Prepared
 from amn_control.control.model import Model
 from amn_control.ros.control_job import ControlJob
 
@@ -60,13 +61,13 @@ class ModelStore:
     def load(self) -> str:
         path = self._required_path()
         found = identity(path)
-        self._install(Model.load(path))
+        self._install(self._job.controller.prepare(Model.load(path), f"model file {path}"))
         self._known, self.failure = found, ""
         return f"loaded {path}"
 
     def reset(self) -> str:
         kept = self.path and f"; the old one is in {self._write(self._beside('before-reset'))}"
-        self._install(None)
+        self._install(self._job.controller.prepare())
         return f"started a new model{kept}"
 
     def _attempt(self, task: Callable[[], str]) -> Outcome:
@@ -87,10 +88,9 @@ class ModelStore:
             raise
         return path
 
-    def _install(self, model: Model | None) -> None:
-        network = self._job.controller.prepare(model)
+    def _install(self, prepared: Prepared) -> None:
         with self._job.lock:
-            self._job.controller.install(network)
+            self._job.controller.install(prepared)
 
     def _required_path(self) -> str:
         if not self.path:

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 import rclpy
-from rclpy.callback_groups import CallbackGroup
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -15,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 HOUSEKEEPING_PERIOD = 0.25  # s
 
 
-class _Unserved(CallbackGroup):
+class _Unserved(ReentrantCallbackGroup):
     def can_execute(self, entity: Any) -> bool:
         return False
 

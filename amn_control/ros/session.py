@@ -24,6 +24,9 @@ class Session:
 
     def __init__(self, node: LoopNode, values: dict[str, Any]) -> None:
         settings = resolved(node, complete(validate(values)))
+        if gc.get_freeze_count():  # an earlier session is among what was frozen
+            gc.unfreeze()
+            gc.collect()
         known = identity(settings["model.path"])
         controller = Controller.from_parameters(values)
         self.job = job = _job_for(settings)(node, settings, controller, Problems(node.get_logger()))
@@ -63,7 +66,6 @@ class Session:
             job.close()
             for service in self._services:
                 job.node.destroy_service(service)
-            gc.unfreeze()
 
     def change(self, changes: dict[str, Any]) -> None:
         with self.job.lock:
@@ -89,6 +91,8 @@ class Session:
         for warning in status.warnings:
             job.problems.report(warning, warning)
         errors = [*missing_states(job), *wrong_types(job)]
+        if job.refusal:
+            errors.append(job.refusal)
         warnings = [*job.problems.current(), *job.complaints()]
         if self._store.failure:
             warnings.append(self._store.failure)

@@ -12,8 +12,8 @@ from amn_control.control.controller import Controller
 from amn_control.control.parameters import Settings
 from amn_control.ros.formats import Format
 from amn_control.ros.guard_link import COMMAND, HEARTBEAT, QUESTION
-from amn_control.ros.loop import STREAM
 from amn_control.ros.job import ARMS, NEED_FEEDBACK, Job
+from amn_control.ros.loop import STREAM
 from amn_control.ros.nominal import Nominal
 
 UNANSWERED = 3  # states; a plant in lock-step sends one and waits
