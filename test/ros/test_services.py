@@ -1,0 +1,127 @@
+"""Parameters, the lifecycle, and the model's file."""
+
+import resource
+
+import numpy as np
+import pytest
+from rcl_interfaces.srv import DescribeParameters
+from ros_processes import START_PATIENCE
+
+from amn_control.control.model import Model
+
+
+def weights(path):
+    return Model.load(path).learner.weights
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"gains.elbw.p": 1.0}, "unknown parameter gains.elbw.p. Did you mean gains.elbow.p?"),
+        ({"gains.elbow.p": -1}, "gains.elbow.p must be one finite number of 0 or more"),
+        ({"topics.joint_commands": ["a"]}, "has 1 topics for 3 joints"),
+        ({"topics.state": "not valid"}, "topics.state: 'not valid' is not a valid topic name"),
+        ({"mode": "correct", "topics.nominal": "~/commands"}, "would read its own commands"),
+    ],
+)
+def test_a_bad_parameter_fails_configure(rig, parameters, message):
+    rig = rig(**parameters)
+    assert rig.spawn_controller().wait(START_PATIENCE) == 1
+    assert message in rig.log()
+    assert "Traceback" not in rig.log()
+
+
+def test_the_lifecycle_by_hand_with_live_parameters(rig):
+    rig = rig(autostart=False, update_rate=-5).start(answered=False)
+    assert not rig.transition("configure")
+    assert rig.set("update_rate", 500).successful  # a whole number will do
+    for _ in range(2):
+        assert rig.transition("configure")
+        assert rig.exchange(patience=0.2) is None
+        assert rig.transition("activate")
+        rig.greet()
+        assert "cannot change while configured" in rig.set("update_rate", 100.0).reason
+        assert "0 or more" in rig.set("gains.elbow.d", -1.0).reason
+        assert rig.set("gains.elbow.d", 20).successful
+        assert rig.transition("deactivate")
+        assert rig.transition("cleanup")
+        rig.spin(0.1)
+    names = ["gains.elbow.d"]
+    (described,) = rig.call("describe_parameters", DescribeParameters, names=names).descriptors
+    assert described.description == "Derivative gain."
+    assert "live" in described.additional_constraints
+
+
+def test_the_services_work_while_the_loop_runs(rig, tmp_path):
+    path = tmp_path / "model.npz"
+    rig = rig(model__path=str(path)).start()
+    motion = iter(np.tile(rig.plant.motion(4, seed=1), (100, 1, 1)))
+
+    def move(steps):
+        return rig.follow([next(motion) for _ in range(steps)])
+
+    def call(name):
+        future = rig.request(name)
+        while not future.done():
+            assert np.abs(move(1)).max() < 0.1
+        assert future.result().success, future.result().message
+
+    move(1000)
+    call("freeze_learning")
+    call("save_model")
+    learned = weights(path)
+    assert learned.any()
+    move(200)
+    call("reset_model")
+    np.testing.assert_array_equal(weights(tmp_path / "model.before-reset.npz"), learned)
+    call("load_model")
+    call("save_model")
+    np.testing.assert_array_equal(weights(path), learned)
+    call("resume_learning")
+    move(1000)
+    call("save_model")
+    assert not np.array_equal(weights(path), learned)
+    call("freeze_learning")
+    call("reset_model")
+    call("save_model")
+    assert not weights(path).any()
+
+
+def test_a_refused_file_is_never_overwritten(rig, tmp_path):
+    path = tmp_path / "model.npz"
+    rig = rig(model__path=str(path), model__save_period=0.5).start()
+    rig.get_moving()
+    rig.wait(path.exists)
+    assert rig.call("save_model").success
+    damaged = path.read_bytes()[:1000]
+    path.write_bytes(damaged)
+    assert "truncated" in rig.call("load_model").message
+    rig.exchange()
+    rig.wait(lambda: "left alone" in rig.says())
+    rig.controller.terminate()
+    assert rig.controller.wait(60) == 0
+    assert weights(tmp_path / "model.unsaved.npz").any()
+    assert rig.spawn_controller().wait(START_PATIENCE) == 1
+    assert f"cannot configure: model file {path}" in rig.log()
+    assert path.read_bytes() == damaged
+
+
+def test_a_full_disk_or_a_kill_during_a_save_leaves_the_file_whole(rig, tmp_path):
+    path = tmp_path / "model.npz"
+    rig = rig(model__path=str(path)).start()
+    rig.get_moving()
+    assert rig.call("save_model").success
+    whole, unlimited = path.read_bytes(), resource.RLIM_INFINITY
+    resource.prlimit(rig.controller.pid, resource.RLIMIT_FSIZE, (len(whole) // 2, unlimited))
+    assert not rig.call("save_model").success
+    rig.wait(lambda: "the model is not saved" in rig.says())
+    rig.exchange()
+    assert path.read_bytes() == whole
+
+    resource.prlimit(rig.controller.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    saving = rig.request("save_model")
+    while not (list(tmp_path.glob(".model*")) or saving.done()):
+        rig.spin(1e-4)
+    rig.controller.kill()
+    rig.controller.wait()
+    assert weights(path).any()
