@@ -82,7 +82,9 @@ def test_a_sweep_is_ranked_alike_on_any_back_end(bag, amn):
     assert all(row["held_out_nmse"] > 0.9 for row in ranking[2:])
     # Freshly compiled code and another process's cached copy may round differently.
     in_workers = amn("replay", bag, *sweep, "--jobs", 2)["ranking"]
-    assert in_workers == [pytest.approx(row, rel=1e-8) for row in ranking]
+    for row, expected in zip(in_workers, ranking, strict=True):
+        assert row["configuration"] == expected["configuration"]
+        assert row["held_out_nmse"] == pytest.approx(expected["held_out_nmse"], rel=1e-8)
     with joblib.parallel_backend("threading"):
         assert amn("replay", bag, *sweep, "--jobs", 3)["ranking"] == ranking
 

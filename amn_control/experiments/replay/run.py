@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.bases.rigid_body import RigidBody
 from amn_control.control.controller import Controller
 from amn_control.control.model import Model
 from amn_control.control.parameter import ParameterError
-from amn_control.control.parameters import validate
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.logs.samples import Samples
 
@@ -66,16 +64,9 @@ class Outcome:
 class Trial:
     """Learns from the rows before `split`, then only predicts."""
 
-    def __init__(
-        self,
-        label: str,
-        parameters: Mapping[str, Any],
-        log: Log,
-        split: int,
-        body: RigidBody | None = None,
-    ) -> None:
+    def __init__(self, label: str, parameters: Mapping[str, Any], log: Log, split: int) -> None:
         self._label, self._log, self._split = label, log, split
-        self._controller = Controller(validate(parameters), body)
+        self._controller = Controller.from_parameters(parameters)
         self._row = 0
         # Sums of squares and counts: the curve's points, then the two parts of the log.
         self._sums = np.zeros((2, CURVE_POINTS + 2, len(log.outputs)))
