@@ -20,7 +20,7 @@ _STEPS = (0, 4, 2, 2, 2, 2)  # at each level, which starts from the credits of t
 _LONGEST_STEP = 2.0
 # Credit is harder to gain than to lose: large weights that cancel in the log fail outside it.
 _GAIN_DEVIATION, _LOSS_DEVIATION = 1.2, 3.0
-_LARGEST_VARIANCE = 0.3
+_LARGEST_VARIANCE, _LARGEST_GAIN = 0.3, 30.0
 
 
 def fits_by_evidence(
@@ -29,7 +29,7 @@ def fits_by_evidence(
     """Weights, and log prior variances over the noise's, as (size, levels). The target's is 1."""
     credits = np.zeros(traits.shape[1])
     weights, log_priors = np.zeros((2, len(gram), len(NOISE_LEVELS)))
-    ceiling = np.maximum(expected, _LARGEST_VARIANCE)
+    ceiling = np.clip(_LARGEST_VARIANCE, expected, _LARGEST_GAIN * expected)
 
     for level, noise in enumerate(NOISE_LEVELS * rows):
         for remaining in range(_STEPS[level], -1, -1):

@@ -16,11 +16,11 @@ from amn_control.bases.rigid_body import RigidBody
 from amn_control.experiments.fit.inertias import Efforts, Inertias
 
 MOST_LINKS = 7
-_SEARCH_ROWS, _FINAL_ROWS = 200, 400
-_TRIED, _KEPT = 6, 3
+_SEARCH_ROWS, _FINAL_ROWS = 400, 800
+_TRIED, _KEPT = 7, 3
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
 # Prior precisions of a link's two tilts (rad) and two offsets (m), and of a joint's log gain.
-_STIFFNESS, _GAIN_STIFFNESS = np.array([30.0, 30.0, 10.0, 10.0]), 30.0
+_STIFFNESS, _GAIN_STIFFNESS = np.array([150.0, 150.0, 10.0, 10.0]), 30.0
 _BODY_PARTS = (
     "base|waist|torso|pan$|pan_j",
     "shoulder|upper",
