@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from amn_control import Controller
+from amn_control.cli.main import main
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.plant import follow, pid, rms
 from fit_runs import amn, record_pid
-from log_files import write_log
+from log_files import motion, write_log
 
 pytest.importorskip("mujoco")
 
@@ -49,3 +50,24 @@ def test_a_position_servo_gives_its_delay_and_whole_commands(tmp_path):
     assert out.read_text().startswith("time,waist/command,")
     errors = np.loadtxt(out, delimiter=",", skiprows=1)[:, 1:] - other.command
     assert rms(errors[200:]) < rms(other.command - other.position) / 10
+
+
+def test_a_velocity_drive_is_predicted_with_its_load_rate_and_lag(tmp_path):
+    arm = Arm("velocity", rate=125, delay=2, joints=["waist", "shoulder", "elbow"])
+    result = amn("fit", recorded(tmp_path / "log.csv", arm, 60), "--out", tmp_path / "model.npz")
+    assert result["nmse"] < result["linear_nmse"] / 3
+
+
+def test_a_wild_position_and_late_commands_do_not_spoil_the_score(tmp_path):
+    data = motion(30)
+    data.position[2700], data.command[:500] = 1e5, np.nan
+    log = write_log(tmp_path / "log.csv", data, ("position", "command"))
+    assert amn("fit", log, "--out", tmp_path / "model.npz")["nmse"] < 0.01
+
+
+def test_mock_hardware_says_so(tmp_path, capsys):
+    data = motion()
+    data.command = data.position
+    log = write_log(tmp_path / "log.csv", data)
+    assert main(["fit", str(log), "--out", str(tmp_path / "model.npz")]) == 1
+    assert "equal the measured positions" in capsys.readouterr().err

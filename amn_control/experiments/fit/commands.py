@@ -50,6 +50,11 @@ def fit_commands(log: Log, urdf: str = "") -> Fit:
     settings = validate(node_parameters(log, {"robot_description": urdf}))
     samples, numbers = sampled(log)
     moving = [name for name in moving_joints(log, samples).values() if name in log.outputs]
+    if not np.ptp(_corrections(log, samples), axis=0).any():
+        raise LogError(
+            f"{log.path} has commands that equal the measured {log.interface}s, as mock hardware "
+            "gives: nothing can be learned"
+        )
     rows = telling_rows(samples, _TELLING_ROWS)
     ends = (CURVE_SHARES * len(rows)).astype(int)
     marks = numbers[rows[ends]]  # the rows from the last of these on are held out
@@ -76,9 +81,12 @@ def fit_commands(log: Log, urdf: str = "") -> Fit:
     return Fit(model, evidence, curve, facts, list(controllers[best].status().warnings))
 
 
+def _corrections(log: Log, samples: Samples) -> np.ndarray:
+    return (samples.command - nominal_commands(str(log.interface), samples))[:, output_columns(log)]
+
+
 def _identified(log: Log, samples: Samples, moving: list[str]) -> RigidBody:
-    driven = samples.of_joints(output_columns(log))
-    targets = driven.command - nominal_commands(str(log.interface), driven)
+    driven, targets = samples.of_joints(output_columns(log)), _corrections(log, samples)
     names = {log.outputs.index(name): name for name in moving}
     chain = Identification(inputs_of(driven), targets, range(len(log.outputs)), names)
     return chain.on(np.ones(len(targets), bool)).nominal_body()
@@ -113,7 +121,7 @@ def _scored(excerpts: Excerpts, models: list[Model], split: int) -> tuple[Eviden
     curve = []
     for model in models:
         whole = excerpts.evidence(model, split)
-        sound = sound_rows(whole.inputs, whole.measured)
+        sound = sound_rows(whole.inputs, whole.measured, excerpts.rate)
         columns = (whole.inputs, whole.measured, whole.predicted, whole.time, whole.held_out)
         evidence = Evidence(*(column[sound] for column in columns))
         if evidence.held_out.all() or not evidence.held_out.any():

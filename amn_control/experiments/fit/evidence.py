@@ -15,7 +15,7 @@ from amn_control.rules.batch import Ridge
 # Noise variance over the target's variance, per row in the log. From cautious to trusting:
 # the first leaves a constant, for a joint that nothing explains.
 NOISE_LEVELS = np.array([1e5, 4, 1, 0.25, 0.06, 0.015]) / 3000
-ACTIVE_FUNCTIONS = 400
+_ACTIVE_FUNCTIONS = 400
 _STEPS = (0, 4, 2, 2, 2, 2)  # at each level, which starts from the credits of the one before
 _LONGEST_STEP = 2.0
 # Credit is harder to gain than to lose: large weights that cancel in the log fail outside it.
@@ -34,7 +34,7 @@ def fits_by_evidence(
     for level, noise in enumerate(NOISE_LEVELS * rows):
         for remaining in range(_STEPS[level], -1, -1):
             variances = np.minimum(expected * np.exp(traits @ credits), ceiling)
-            active = np.sort(np.argsort(-variances * gram.diagonal())[:ACTIVE_FUNCTIONS])
+            active = np.sort(np.argsort(-variances * gram.diagonal())[:_ACTIVE_FUNCTIONS])
             ridge = Ridge(gram[active].take(active, axis=1), variances[active] / noise)
             solution = ridge.solve(moments[active])
             if remaining:

@@ -15,7 +15,7 @@ from amn_control.bases.kernels.rigid_body import PARAMETERS
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.experiments.fit.inertias import Efforts, Inertias
 
-MOST_LINKS = 7
+_MOST_LINKS = 7
 _SEARCH_ROWS, _FINAL_ROWS = 400, 800
 _TRIED, _KEPT = 7, 3
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
@@ -76,7 +76,7 @@ class Identification:
             self._arm = _polished(efforts, self._arm._replace(body=known), steps=4)
         else:
             orders = {tuple(known), tuple(sorted(known, key=lambda k: _place_in_arm(known[k])))}
-            arms = [_grown(efforts, self._arm, order[:MOST_LINKS]) for order in sorted(orders)]
+            arms = [_grown(efforts, self._arm, order[:_MOST_LINKS]) for order in sorted(orders)]
             self._arm = min(arms, key=lambda arm: arm.score)
 
     def _efforts(self, rows: np.ndarray, most: int) -> Efforts:

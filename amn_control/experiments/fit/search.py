@@ -46,7 +46,7 @@ def training_rows(rows: int) -> list[np.ndarray]:
     return [blocks != block for block in range(BLOCKS + 1)]
 
 
-def detail_layer(inputs: np.ndarray) -> Rbf:
+def _detail_layer(inputs: np.ndarray) -> Rbf:
     """Narrow Gaussians along the logged motion. They fade away from it, so do no harm there."""
     spreads = np.sqrt(inputs.var(axis=0).reshape(3, -1).sum(axis=1)) * [1, 1, 2]
     scales = np.repeat(np.where(spreads > 0, spreads, 1), inputs.shape[1] // 3)
@@ -60,7 +60,7 @@ class Search:
     """Holds every function's value at every row, and the Gram matrix of each `training_rows`."""
 
     def __init__(self, candidates: Candidates, inputs: np.ndarray) -> None:
-        self._candidates, self._detail = candidates, detail_layer(inputs)
+        self._candidates, self._detail = candidates, _detail_layer(inputs)
         self._detail_prior = np.full(self._detail.size, _DETAIL_PRIOR / len(inputs))
         bases = (candidates.basis, self._detail)
         self._design = np.hstack([basis.design(inputs).toarray() for basis in bases])
