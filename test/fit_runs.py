@@ -6,10 +6,10 @@ import json
 from types import SimpleNamespace
 
 import numpy as np
+from log_files import START
 
 from amn_control.cli.main import main
 from amn_control.simulation.plant import follow, pid
-from log_files import START
 
 
 def amn(*arguments):

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from fit_runs import amn, record_pid
+from log_files import motion, write_log
 
 from amn_control import Controller
 from amn_control.cli.main import main
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.plant import follow, pid, rms
-from fit_runs import amn, record_pid
-from log_files import motion, write_log
 
 pytest.importorskip("mujoco")
 

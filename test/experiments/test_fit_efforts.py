@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fit_runs import amn
+from log_files import JOINTS, motion, write_log
 
 from amn_control.cli.main import main
 from amn_control.control.installation import check_suits
@@ -13,8 +15,6 @@ from amn_control.experiments.fit.evidence import NOISE_LEVELS, fits_by_evidence
 from amn_control.experiments.fit.rows import inputs_of, sampled, telling_rows
 from amn_control.experiments.logs.log import Log
 from amn_control.learning.model_file import ModelError
-from fit_runs import amn
-from log_files import JOINTS, motion, write_log
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 MEASURED = ("position", "velocity", "acceleration", "effort")

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from fit_runs import amn
+from log_files import motion, write_log
 
 from amn_control.control.description import pinocchio_model
 from amn_control.experiments.fit.geometry import Identification
 from amn_control.experiments.fit.rows import inputs_of
 from amn_control.simulation.arm import Arm
-from fit_runs import amn
-from log_files import motion, write_log
 
 pinocchio = pytest.importorskip("pinocchio")
 pytest.importorskip("mujoco")

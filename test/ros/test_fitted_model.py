@@ -4,10 +4,11 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from amn_control.simulation.arm import Arm
-from amn_control.simulation.plant import follow, pid, rms
 from fit_runs import amn, record_pid
 from log_files import commands, states, write_bag
+
+from amn_control.simulation.arm import Arm
+from amn_control.simulation.plant import follow, pid, rms
 
 
 def test_the_frozen_node_tracks_unseen_motion_15_times_better_than_the_pid(rig, tmp_path):
