@@ -33,6 +33,7 @@ from amn_control.rules.update import commit, predict_output, prepare
 
 _START = 3.0  # samples after a break in the states that do not count for or against trust
 _SETTLING = 60.0  # updates
+_CREEP = 0.005  # rad/s: a slower joint may be stuck
 _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
 
 
@@ -62,7 +63,10 @@ def _verdict(state: State, network: Network) -> int:
     least = 0.0 if loop.interface == PROCESS else 0.005 if loop.interface == TWIST else 0.001
     moved = False
     for j in range(joints):
-        joint = state.joints[j]
+        joint, output = state.joints[j], network.outputs[j]
+        speed, change = abs(signals[joints + j]), loop.hop * abs(signals[2 * joints + j])
+        output.reversing = loop.interface < TWIST and speed < _CREEP + change
+        output.stuck = loop.interface < TWIST and max(speed, change) < _CREEP
         held = abs(joint.error - joint.anchor_error) > 0.5 * joint.tolerance
         if joint.blocked or (joint.stalled_for > 1.5 * loop.hop and held):
             own.quarantine = 3  # this window, and those that overlap it
@@ -110,35 +114,49 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     update_confidence(state, network, j, spread)
     informative = loop.reason in (LEARNING, SURPRISED, FROZEN)
     if informative:
-        joint.peak = max(joint.peak, abs(output.target))
+        if loop.interface == PROCESS or abs(joint.error) < 4.0 * joint.tolerance:
+            joint.peak = max(joint.peak, abs(output.target))
         if loop.blocks * loop.freshness > _START * loop.blocks_per_hop:
             appraise_prediction(state, network, j, error)
     output.last_target, output.last_error = output.target, error
-    if not (informative and loop.learning):
-        return
+    if informative and loop.learning:
+        _learn(state, network, j, count, spread)
 
+
+@spliced
+def _learn(state: State, network: Network, j: int, count: int, spread: float) -> None:
+    loop, memory = state.loop[0], network.memory
+    joint, output = state.joints[j], network.outputs[j]
+    indices, values = network.indices[SAMPLE], network.values[SAMPLE]
+    channel, error = output.output, joint.prediction_error
     least_squares = memory.settings[0].kind >= RLS
-    try_kept_weights(network, output, count)
     if not output.worse_for:
         output.power += (output.target**2 - output.power) / min(output.updates + 1.0, 1000.0)
     floor = max(output.power, 1e-200) / output.precision
     doubt = spread * floor if least_squares else 0.0
-    watch_for_change(state, network, j, error, floor + output.noise + doubt)
+    # Static friction explains a wide band of commands, so reversals have a noise of their own.
+    noise = max(output.noise, output.reversal_noise) if output.reversing else output.noise
+    if not output.reversing:
+        try_kept_weights(network, output, count)
+        watch_for_change(state, network, j, error, floor + noise + doubt)
     if output.reopening:
         go_on_reopening(network, output)
         spread = prepare(memory, channel, indices, values, count, network.predicted)
         doubt = spread * floor if least_squares else 0.0
-    elif output.surprises:
+    elif output.surprises and not output.reversing:
         loop.reason = SURPRISED
         return
 
     # The part of the error that the weights' own uncertainty does not account for.
-    expected = floor + output.noise
-    unexplained = error**2 * expected / (expected + doubt)
-    output.noise += (0.2 if unexplained > output.noise else 0.05) * (unexplained - output.noise)
+    unexplained = error**2 * (floor + noise) / (floor + noise + doubt)
+    noise += (0.2 if unexplained > noise else 0.05) * (unexplained - noise)
+    if output.reversing:
+        output.reversal_noise = noise
+    else:
+        output.noise = noise
     # Early samples are aligned with a guessed delay, and must not pin the weights for ever.
     early = 0.1 * output.power * np.exp(-output.updates / _SETTLING)
-    weight = floor / (floor + output.noise + early) if least_squares else 1.0
+    weight = floor / (floor + noise + early) if least_squares else 1.0
     before = at_reference(network, output)
     if not commit(memory, channel, indices, values, count, weight):
         return

@@ -15,6 +15,7 @@ from amn_control.control.state import EVENTS, JOINT, LOOP, State
 _BLOCK, _HOP = 0.008, 0.04  # s: between evaluations of the basis, and between samples
 _FEWEST_BLOCKS = 3
 _LONGEST_DELAY, _LONGEST_DELAY_PERIODS = 0.5, 100
+_RISE_TIME = 0.005  # s from zero to the effort limit
 _TOLERANCE, _REJOIN_SPEED = 0.05, 0.5  # rad and rad/s
 _METRES_PER_RADIAN = 0.2  # scales those two for a prismatic joint
 _TOP_SPEED, _TOP_ACCELERATION = 2 * math.pi, 50.0  # where nothing else is known
@@ -98,11 +99,13 @@ def _set_limits(joint: np.void, name: str, limit: JointLimits, settings: Setting
     if interface in ("velocity", "twist") and not low <= 0 <= high:
         raise ParameterError(f"limits.{name}.min and max must allow 0, not {low:g} and {high:g}")
     rate = {
-        "effort": max(-low, high) / SLEW_TIME,
+        "effort": max(-low, high) / _RISE_TIME,
         "position": limit.velocity if limit.velocity < math.inf else _TOP_SPEED * unit,
         "velocity": _TOP_ACCELERATION * unit,
     }.get(interface, math.inf)
     joint["low"], joint["high"], joint["rate"] = low, high, given("rate", rate)
+    slew = max(-low, high) / SLEW_TIME if interface == "effort" else math.inf
+    joint["slew"] = min(slew, joint["rate"])
     joint["lower"], joint["upper"] = (
         (low, high) if interface == "position" else (limit.lower, limit.upper)
     )

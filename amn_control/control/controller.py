@@ -11,8 +11,15 @@ from numpy.typing import ArrayLike
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.checks import numbers
 from amn_control.compiled import Box
+from amn_control.control.checkpoint import KEPT
 from amn_control.control.configuration import apply_live, new_state
-from amn_control.control.installation import calibration_of, check_suits, lay_out, private_copy
+from amn_control.control.installation import (
+    calibration_of,
+    check_suits,
+    lay_out,
+    private_copy,
+    quick_copy,
+)
 from amn_control.control.loop import (
     COMMAND,
     LEARN,
@@ -209,7 +216,10 @@ class Controller:
         calibration = calibration_of(network)
         calibration["peak"][network.outputs["output"]] = self._state.joints["peak"]
         delay = float(self._state.loop["delay"][0])
-        return replace(model, learner=model.learner.copy(), delay=delay, calibration=calibration)
+        learner, own = quick_copy(model.learner), network.own[0]
+        if own["troubled"] and own["checkpoints"] > 1:  # what is being learned may not last
+            learner.memory.weights[:] = network.checkpoints[KEPT]
+        return replace(model, learner=learner, delay=delay, calibration=calibration)
 
     def load(self, model: Model) -> None:
         self.install(self.prepare(model))

@@ -15,8 +15,8 @@ from amn_control.lowlevel import inlined
 from amn_control.rules.update import predict, predict_output, variance
 
 _FADE_IN, _FADE_OUT, _CARRY = 25.0, 5.0, 5.0  # hops
-_HEADROOM = 3.0  # times the largest command that was learned from
-SLEW_TIME = 0.02  # s: by default a command takes at least this long from zero to its limit
+HEADROOM = 3.0  # times the largest command that was learned from
+SLEW_TIME = 0.02  # s: by default the correction takes at least this long from zero to its limit
 
 
 @kernel
@@ -62,7 +62,7 @@ def update_correction(state: State, network: Network, dt: float) -> None:
         # Fading hands the load between the integrator and the network without a bump.
         if joint.i > 0.0:
             joint.integral -= after - before
-        rate = joint.rate if joint.rate < np.inf else max(cap, abs(joint.correction)) / SLEW_TIME
+        rate = joint.slew if joint.slew < np.inf else max(cap, abs(joint.correction)) / SLEW_TIME
         if loop.taking_over:
             joint.correction = after
         joint.correction += clip(after - joint.correction, -rate * dt, rate * dt)
@@ -120,7 +120,7 @@ def _cap(loop: Any, joint: Any, fastest: float) -> float:
     if joint.cap >= 0.0:
         return joint.cap
     if loop.interface in (EFFORT, PROCESS):
-        return min(_HEADROOM * joint.peak, max(-joint.low, joint.high))
+        return min(HEADROOM * joint.peak, max(-joint.low, joint.high))
     if loop.interface == POSITION:
         return 2.0 * joint.tolerance + 0.3 * speed + 0.03 * acceleration
     if loop.interface == TWIST:

@@ -23,7 +23,7 @@ def move_delay(state: State, network: Network) -> None:
     indices, values = network.indices[SCRATCH], network.values[SCRATCH]
     weighted, total = 0.0, 0.0
     for output in network.outputs:
-        if output.unit > 0.0:
+        if output.unit > 0.0 and output.trusted:
             indices[0], values[0] = output.timing, 1.0
             certainty = 1.0 / max(variance(memory, output.output, indices, values, 1), 1e-12)
             weighted += certainty * _own_delay(memory.weights, output, loop.hop)

@@ -49,6 +49,8 @@ def govern(state: State) -> None:
                 _rejoin(joint, joint.usual_error)
             elif abs(jump) > _STEP * joint.tolerance:
                 joint.offset += jump
+            else:
+                joint.withheld += joint.p * jump
             _glide(joint, dt if loop.dt else loop.period)
             _watch_for_obstruction(loop, joint, dt)
         else:
@@ -184,6 +186,9 @@ def _watch_for_obstruction(loop: Any, joint: Any, dt: float) -> None:
         joint.strained = False
     if not joint.strained:
         joint.usual_error += blend(dt, 0.3) * (_error(joint) - joint.usual_error)
+        # Sag and a servo's lag are usual. With an integrator on the effort, no large error is.
+        most = tolerance if loop.interface == EFFORT and joint.i > 0.0 else 2.0 * _STEP * tolerance
+        joint.usual_error = clip(joint.usual_error, -most, most)
 
 
 @inlined

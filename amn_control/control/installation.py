@@ -41,6 +41,15 @@ def check_suits(model: Model, settings: Settings, name: str) -> None:
     raise ModelError(f"{name}: {problem}")
 
 
+def quick_copy(learner: Learner) -> Learner:
+    """A copy without the samples stored for replay, which would take too long within a step."""
+    if isinstance(learner.rule, Rls):
+        return learner.copy()
+    twin = Learner(learner.basis, learner.rule, learner.outputs, learner.prior)
+    twin.memory.weights[:], twin.memory.support[:] = learner.memory.weights, learner.memory.support
+    return twin
+
+
 def private_copy(model: Model) -> Model:
     """A copy in which each joint has a covariance of its own, so that it can learn alone."""
     shared = model.learner

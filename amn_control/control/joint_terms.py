@@ -27,6 +27,7 @@ def add_drive_terms(terms: Terms, limits: Sequence[JointLimits]) -> None:
         v, a = count + j, 2 * count + j
         sign = Factor(v, "tanh", 0.0, 0.05)
         own |= {(Factor(v),): only, (Factor(a),): 0.3 * only, (sign,): 0.3 * only}
+        own[(Factor(v, "tanh", 0.0, 0.002),)] = 0.3 * only  # true stiction is a step
         own |= {(sign, Factor(j, kind)): 0.02 * only for kind in ("sin", "cos")}  # loaded gears
         for level, top in _FRICTION_LEVELS:
             terms.add_lattice(f"{name} friction, {level}", [j], [Span(v, -top, top, 16)], 3, 0.03)

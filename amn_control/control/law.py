@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.control.correction import resting_corrections, update_correction
+from amn_control.control.correction import HEADROOM, resting_corrections, update_correction
 from amn_control.control.governor import govern
 from amn_control.control.network_state import Network
 from amn_control.control.sensing import usable
@@ -55,6 +55,9 @@ def apply_law(state: State, network: Network) -> None:
         joint.steady += smoothing * (rest - joint.steady)
         joint.recent_error += blend(dt, 50.0 * loop.hop) * (joint.error**2 - joint.recent_error)
         joint.settled_error += blend(dt, 750.0 * loop.hop) * (joint.error**2 - joint.settled_error)
+        close = max(joint.error**2, 4.0 * joint.recent_error) < (0.2 * joint.tolerance) ** 2
+        if close and joint.share > 0.5 and joint.offset == 0.0:
+            joint.need = max(joint.need, abs(joint.command))
         state.out[j] = joint.command - (joint.turns if loop.interface == POSITION else 0.0)
     loop.commanding, loop.taking_over = True, False
 
@@ -79,6 +82,9 @@ def _other_controllers(loop: Any, joint: Any, given: float, own: float) -> float
 @inlined
 def _command(loop: Any, joint: Any, nominal: float, dt: float) -> None:
     fixed = joint.p * joint.error + joint.d * (joint.target_velocity - joint.velocity)
+    # A tight rate limit on the feedback would make it ring, so reference steps have their own.
+    joint.withheld -= clip(joint.withheld, -joint.slew * dt, joint.slew * dt)
+    fixed -= joint.withheld
     gained = joint.i * joint.error * min(loop.dt, loop.gap)
     rebased = loop.interface == POSITION and loop.restarted and loop.dt != 0.0
     if loop.taking_over:
@@ -112,6 +118,7 @@ def _command(loop: Any, joint: Any, nominal: float, dt: float) -> None:
     if gained * (wanted - allowed) > 0.0:
         gained = np.sign(gained) * max(abs(gained) - abs(wanted - allowed), 0.0)
     reach = _integral_reach(loop, joint) + abs(joint.correction)
+    joint.saturated |= abs(joint.integral + gained) > reach
     joint.integral = clip(joint.integral + gained, -reach, reach)
     joint.feedback, joint.command = fixed + joint.integral, allowed
 
@@ -126,8 +133,13 @@ def _bounds(loop: Any, joint: Any) -> tuple[float, float]:
 
 @inlined
 def _integral_reach(loop: Any, joint: Any) -> float:
+    limit = max(-joint.low, joint.high)
+    if loop.interface == EFFORT and limit == np.inf:
+        # The drive has a limit that nobody told us. What the motion has needed stands in for it.
+        error = (4.0 if joint.need else 20.0) * joint.tolerance
+        return max(HEADROOM * joint.need, joint.p * error)
     if loop.interface in (EFFORT, PROCESS):
-        return max(-joint.low, joint.high)
+        return limit
     if loop.interface == POSITION:
         return 8.0 * joint.tolerance
     return 0.5 + abs(nominal_of(loop.interface, joint.target, joint.target_velocity))

@@ -108,7 +108,7 @@ def _rule(settings: Settings, precision: float) -> Rule:
     rules: dict[str, Rule] = {
         "rls": Rls(*least_squares),
         "ud": Ud(*least_squares),
-        "nlms": Nlms(1.0, replay=40, capacity=4000),
+        "nlms": Nlms(1.0, replay=40, capacity=1000),
         "lms": Lms(0.3, unstable="limit"),
         "stochastic_approximation": StochasticApproximation(1.0, half_life=300.0),
     }

@@ -23,9 +23,9 @@ CALIBRATION = (
 OUTPUT = record(
     " ".join(CALIBRATION) + " target slope bend last_target last_error"
     " target_swing error_swing target_power error_power long_target_power long_error_power"
-    " prior_power posterior_power reopening kept_power kept_peak kept_noise",
+    " prior_power posterior_power reopening reversal_noise kept_power kept_peak kept_noise",
     "output timing bends dead_band surprises opposed worse_for reopened",
-    "reopens_all",
+    "reopens_all reversing stuck",
 )
 NETWORK = record(
     "orthogonality survey_count",

@@ -30,13 +30,13 @@ LOOP = record(
     "learning correcting fixed_delay beside  fresh restarted commanding taking_over",
 )
 JOINT = record(
-    "p i d  low high rate cap lower upper tolerance rejoin_speed"  # settings
+    "p i d  low high rate slew cap lower upper tolerance rejoin_speed"  # settings
     " position velocity turns last_position last_velocity"  # sensing
     " estimate estimate_velocity estimate_acceleration suspect jitter velocity_jitter"
     " wanted wanted_velocity wanted_acceleration jerk"  # the reference as given
-    " target target_velocity target_acceleration  offset offset_velocity"  # and as governed
+    " target target_velocity target_acceleration  offset offset_velocity withheld"  # and as governed
     " usual_error anchor anchor_error anchor_integral stalled_for debt probe"
-    " error integral feedback correction command steady"  # the law
+    " error integral feedback correction command steady need"  # the law
     " forward lagged carry share confidence peak prediction_error"  # the learned term
     " effect_low effect_mean rest_low rest_mean effect_power rest_power"
     " error_power plain_error_power plain_samples benched_for bench  recent_error settled_error"

@@ -40,7 +40,7 @@ def update_confidence(state: State, network: Network, j: int, spread: float) -> 
     joint.confidence = clip((_CLUELESS - doubt) / (_CLUELESS - _SURE), 0.0, 1.0)
     if output.updates < output.vouched:
         joint.confidence = 1.0
-    if joint.confidence < 0.5 and output.trusted:
+    if joint.confidence < 0.5 and joint.share > 0.0:
         note(state, UNSURE, j)
 
 
@@ -52,8 +52,9 @@ def appraise_prediction(state: State, network: Network, j: int, error: float) ->
     kept = 1.0 - 1.0 / _SWING
     output.target_swing = kept * output.target_swing + output.target - output.last_target
     output.error_swing = kept * output.error_swing + error - output.last_error
-    output.target_power += (output.target_swing**2 - output.target_power) / _MEMORY
-    output.error_power += (output.error_swing**2 - output.error_power) / _MEMORY
+    if not output.stuck:  # static friction hides whatever the model predicts
+        output.target_power += (output.target_swing**2 - output.target_power) / _MEMORY
+        output.error_power += (output.error_swing**2 - output.error_power) / _MEMORY
     output.long_target_power += 0.004 * (output.target_swing**2 - output.long_target_power)
     output.long_error_power += 0.004 * (output.error_swing**2 - output.long_error_power)
 

@@ -195,7 +195,16 @@ def test_thirty_seconds_of_saturation_leave_the_model_and_the_integrators_sound(
     released = loop.run(np.concatenate([loop.rest(3), gentle]))
     after = loop.run(gentle).rms
     print(released.speed.max(), after / before)
-    assert released.speed[: 3 * 500].max() < 1.0 and after < 1.5 * before
+    assert released.speed[: 3 * 500].max() < np.abs(gentle[:, 1]).max() and after < 1.5 * before
+
+
+def test_an_arm_without_any_known_limit_recovers_from_collapsing():
+    loop = Loop(robot_description="")
+    loop.run(loop.plant.motion(20))
+    loop.plant.effort_limit[1] *= 0.1
+    assert np.abs(loop.run(loop.plant.motion(30, seed=5)).error).max() > 0.5
+    loop.plant.effort_limit[1] /= 0.1
+    assert np.abs(loop.run(loop.rest(10)).error[-1]).max() < 0.01
 
 
 def test_a_blocked_base_stores_no_speed():

@@ -8,8 +8,8 @@ from amn_control import Controller
 from amn_control.simulation.plant import pid
 
 
-def one_joint(interface="effort", **more):
-    basics = {"joints": ["j"], "command_interface": interface, "update_rate": 100, "gains.j.p": 10}
+def one_joint(interface="effort", rate=100, **more):
+    basics = {"joints": ["j"], "command_interface": interface, "update_rate": rate, "gains.j.p": 10}
     return Controller.from_parameters(basics | {k.replace("_", "."): v for k, v in more.items()})
 
 
@@ -33,6 +33,12 @@ def test_the_integrator_does_not_wind_up_in_saturation():
     for k in range(1000):
         assert controller.step(k / 100, [0.0], None, at(5.0)) == [1]
     assert controller.step(10.0, [0.0], None, at(-0.01))[0] < 0
+
+
+def test_a_small_reference_step_reaches_the_torque_gradually():
+    controller = one_joint(rate=1000, gains_j_p=1000, limits_j_min=-100, limits_j_max=100)
+    commands = [controller.step(k / 1000, [0.0], [0.0], at(0.05 * (k > 2)))[0] for k in range(15)]
+    assert np.diff(commands).max() == pytest.approx(100 / 20) and commands[-1] == pytest.approx(50)
 
 
 def test_the_first_position_command_is_the_pose():

@@ -103,6 +103,24 @@ def test_freezing_keeps_the_weights_and_a_snapshot_is_a_copy():
     assert not np.array_equal(early.learner.weights, frozen.learner.weights)
 
 
+def test_snapshots_of_a_gradient_rule_hold_the_weights():
+    loop = Loop("twist", **{"learning.rule": "nlms"})
+    loop.run(loop.plant.motion(120))
+    heir = Loop("twist", **{"learning.enabled": False})
+    heir.controller.load(loop.controller.snapshot())
+    assert heir.run(heir.unseen()).rms < rms(plain_errors(heir, heir.unseen())) / 1.5
+
+
+def test_a_model_saved_during_a_disturbance_is_the_one_from_before():
+    loop = Loop(trained=True)
+    loop.plant.effort_limit[0] *= 0.05
+    loop.run(loop.plant.motion(20, seed=5)[:8000])
+    heir = Loop(**{"learning.enabled": False})
+    heir.controller.load(loop.controller.snapshot())
+    heir.run(heir.unseen(2))
+    assert heir.run(heir.unseen()).rms < rms(plain_errors(heir, heir.unseen())) / 20
+
+
 def test_rules_are_applied_from_the_start(tmp_path):
     (tmp_path / "rules.yaml").write_text("- {if: {j/velocity: positive}, then: {j: 6.1}}")
     given = {"joints": ["j"], "update_rate": 100, "gains.j.p": 10, "model.basis": "neuro_fuzzy"}
