@@ -6,8 +6,7 @@ from itertools import product
 import numpy as np
 
 from amn_control import Controller
-from amn_control.control.references.limits import MotionLimits
-from amn_control.control.references.source import ReferenceSource
+from amn_control.control.references.setpoint import Setpoint
 from amn_control.simulation.mobile_base import MobileBase
 from amn_control.simulation.plant import Plant, Policy, follow, pid, rms
 from amn_control.simulation.tank import Tank
@@ -15,11 +14,10 @@ from amn_control.simulation.tank import Tank
 
 def streamed(plant: Plant, controller: Controller) -> Policy:
     """As in the node: only set-points arrive, and their derivatives are estimated."""
-    source = ReferenceSource(MotionLimits.of(plant.joints, controller.limits))
-    source.hold(0.0, plant.position)
+    source = Setpoint(len(plant.joints))
 
     def policy(time: float, position: np.ndarray, velocity: None, target: np.ndarray) -> np.ndarray:
-        source.stream(time, target[0])
+        source.push(time, target[0])
         return controller.step(time, position, velocity, source.sample(time))
 
     return policy

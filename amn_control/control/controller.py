@@ -1,7 +1,6 @@
 """The controller that the node, the simulator and replay all call."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,15 +10,8 @@ from numpy.typing import ArrayLike
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.checks import numbers
 from amn_control.compiled import Box
-from amn_control.control.checkpoint import KEPT
 from amn_control.control.configuration import apply_live, new_state
-from amn_control.control.installation import (
-    calibration_of,
-    check_suits,
-    lay_out,
-    private_copy,
-    quick_copy,
-)
+from amn_control.control.installation import check_suits, lay_out, private_copy
 from amn_control.control.loop import (
     COMMAND,
     LEARN,
@@ -40,6 +32,7 @@ from amn_control.control.network import (
     survey_length,
 )
 from amn_control.control.parameters import Settings, validate, validate_changes
+from amn_control.control.snapshot import snapshot_of
 from amn_control.control.status import Status, Telemetry, status_of
 
 _ROWS = 1024  # that `observe_many` hands over at a time
@@ -212,14 +205,7 @@ class Controller:
 
     def snapshot(self) -> Model:
         """A copy of the model as it is now, which any thread may save."""
-        model, network = self._prepared.model, self._prepared.parts.network
-        calibration = calibration_of(network)
-        calibration["peak"][network.outputs["output"]] = self._state.joints["peak"]
-        delay = float(self._state.loop["delay"][0])
-        learner, own = quick_copy(model.learner), network.own[0]
-        if own["troubled"] and own["checkpoints"] > 1:  # what is being learned may not last
-            learner.memory.weights[:] = network.checkpoints[KEPT]
-        return replace(model, learner=learner, delay=delay, calibration=calibration)
+        return snapshot_of(self._prepared.model, self._state, self._prepared.parts.network)
 
     def load(self, model: Model) -> None:
         self.install(self.prepare(model))

@@ -41,15 +41,6 @@ def check_suits(model: Model, settings: Settings, name: str) -> None:
     raise ModelError(f"{name}: {problem}")
 
 
-def quick_copy(learner: Learner) -> Learner:
-    """A copy without the samples stored for replay, which would take too long within a step."""
-    if isinstance(learner.rule, Rls):
-        return learner.copy()
-    twin = Learner(learner.basis, learner.rule, learner.outputs, learner.prior)
-    twin.memory.weights[:], twin.memory.support[:] = learner.memory.weights, learner.memory.support
-    return twin
-
-
 def private_copy(model: Model) -> Model:
     """A copy in which each joint has a covariance of its own, so that it can learn alone."""
     shared = model.learner
@@ -113,11 +104,6 @@ def lay_out(model: Model, settings: Settings, largest_commands: np.ndarray) -> N
         np.zeros(len(signals)),
         np.zeros((2, len(signals))),
     )
-
-
-def calibration_of(network: Network) -> dict[str, np.ndarray]:
-    order = np.argsort(network.outputs["output"])
-    return {name: network.outputs[name][order] for name in CALIBRATION}
 
 
 def _terms(basis: Basis, first: int = 0) -> Iterator[tuple[Term, slice]]:
