@@ -14,11 +14,11 @@
         - /model/arm/joint/forearm_roll/cmd_force
         - /model/arm/joint/wrist_pitch/cmd_force
         - /model/arm/joint/wrist_roll/cmd_force
-    # Stable with up to three periods of delay.
+    # Stable with up to two periods of delay. Halve p and i, and take 70% of d, for three.
     gains:
-      waist: {p: 600.0, i: 3600.0, d: 21.0}
-      shoulder: {p: 1600.0, i: 9600.0, d: 60.0}
-      elbow: {p: 600.0, i: 3600.0, d: 13.5}
-      forearm_roll: {p: 48.0, i: 300.0, d: 0.9}
-      wrist_pitch: {p: 100.0, i: 600.0, d: 1.95}
-      wrist_roll: {p: 32.0, i: 192.0, d: 0.6}
+      waist: {p: 1200.0, i: 7200.0, d: 29.4}
+      shoulder: {p: 3200.0, i: 19200.0, d: 84.0}
+      elbow: {p: 1200.0, i: 7200.0, d: 18.9}
+      forearm_roll: {p: 96.0, i: 600.0, d: 1.26}
+      wrist_pitch: {p: 200.0, i: 1200.0, d: 2.73}
+      wrist_roll: {p: 64.0, i: 384.0, d: 0.84}

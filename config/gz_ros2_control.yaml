@@ -39,7 +39,7 @@ amn_controller:
     use_sim_time: true
     topics:
       command: /effort_controller/commands
-    # Stable with up to three periods of delay.
+    # A start. Lower d if the arm buzzes when its joints line up: the bare URDF has no motor inertia.
     gains:
       waist: {p: 600.0, i: 3600.0, d: 21.0}
       shoulder: {p: 1600.0, i: 9600.0, d: 60.0}

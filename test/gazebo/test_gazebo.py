@@ -42,7 +42,7 @@ def test_the_arm_stands_until_the_first_command_and_then_is_free(arm):
 def sweep(tmp_path_factory):
     """Return the PID's error for scales of p, i and d, which reach past stability."""
     errors = {}
-    for p, i, d in itertools.product([1, 2, 4, 6, 8], [0.5, 1, 2], [1, 1.5]):
+    for p, i, d in itertools.product([1, 2, 3, 4, 6], [0.5, 1, 2], [1, 1.3]):
         scales = (p, p * i, d)
         arm = GazeboArm(tmp_path_factory.mktemp("sweep"))
         policy = pid(arm, GAINS * np.array(scales)[:, None])
