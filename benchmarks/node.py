@@ -7,6 +7,7 @@ is published until DDS receives the answer. Linux only.
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -106,7 +107,7 @@ class Bench:
         self.arm = Arm(rate=rate, urdf=chain(7))
         self.arm.gains = Arm(rate=rate, urdf=chain(7), delay=4).gains  # real time has jitter
         self._state = JointState(name=self.arm.joints)
-        self._stack, self._epoch = stack, time.time()
+        self._stack, self._epoch, self.guarded = stack, time.time(), guard
         self._excite = self.node.create_client(SetBool, "amn_controller/excite")
         file = folder / "parameters.yaml"
         values = self.arm.parameters() | {"model.path": str(folder / "model.npz")}
@@ -164,6 +165,22 @@ def beside_echo(bench: Bench, seconds: float) -> None:
     print(f"{'500 Hz, µs':<18}{'amn_controller':>15}{'echo node':>11}{'echo / ours':>13}")
     for name in ours:
         print(f"{name:<18}{ours[name]:>15.0f}{peer[name]:>11.0f}{peer[name] / ours[name]:>13.2f}")
+    if bench.guarded:
+        slowest = max(freeze(bench) for _ in range(3))
+        print(
+            f"longest of three take-overs, from the last command to the guard's: {slowest:.0f} ms"
+        )
+
+
+def freeze(bench: Bench) -> float:
+    """Freeze the controller for a moment, and return the longest wait for a command, in ms."""
+    bench.ours.restart()
+    for number in (signal.SIGSTOP, signal.SIGCONT):
+        bench.run(0.3)
+        bench.ours.process.send_signal(number)
+    gaps = np.diff([*bench.ours.answered, time.time_ns()])
+    bench.run(0.3)
+    return gaps.max() / 1e6
 
 
 def one_kilohertz(bench: Bench, seconds: float) -> None:
