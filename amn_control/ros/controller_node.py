@@ -12,7 +12,7 @@ from rclpy.lifecycle import LifecycleNodeMixin, TransitionCallbackReturn
 from amn_control.control.parameter import ParameterError
 from amn_control.control.parameters import JOINTS
 from amn_control.ros import diagnostics
-from amn_control.ros.declarations import declare, plain_values
+from amn_control.ros.declarations import declare, declare_given, plain_values
 from amn_control.ros.process import (
     HOUSEKEEPING_PERIOD,
     LoopNode,
@@ -27,17 +27,14 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 
 class ControllerNode(LifecycleNodeMixin, LoopNode):
     def __init__(self) -> None:
-        LoopNode.__init__(
-            self,
-            "amn_controller",
-            allow_undeclared_parameters=True,  # configure refuses them, and names the valid ones
-            automatically_declare_parameters_from_overrides=True,
-        )
+        # Unknown names get as far as configure, which refuses them and lists the valid ones.
+        LoopNode.__init__(self, "amn_controller", allow_undeclared_parameters=True)
         LifecycleNodeMixin.__init__(self)
         self.session: Session | None = None
         self._refusal: list[str] = []
         self._diagnostics = diagnostics.Diagnostics(self)
         self._next_report = 0.0
+        declare_given(self)
         declare(self, [])
         self.add_on_set_parameters_callback(self._on_parameters)
         self.every(HOUSEKEEPING_PERIOD, self._keep_house)

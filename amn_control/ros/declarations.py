@@ -13,6 +13,13 @@ from amn_control.control.parameters import schema
 _OF_ROS_ITSELF = ("qos_overrides.", "start_type_description_service")
 
 
+def declare_given(node: Node) -> None:
+    """Declare whatever was passed in. rclpy's own option for that fails on an empty list."""
+    for name in node._parameter_overrides:
+        if not node.has_parameter(name):
+            node.declare_parameter(name, descriptor=ParameterDescriptor(dynamic_typing=True))
+
+
 def declare(node: Node, joints: list[str]) -> None:
     """Describe every parameter. Typing is dynamic, so that `50` passes for `50.0`."""
     for name, parameter in schema(joints).items():

@@ -32,7 +32,7 @@ def test_a_bad_parameter_fails_configure(rig, parameters, message):
 
 
 def test_the_lifecycle_by_hand_with_live_parameters(rig):
-    rig = rig(autostart=False, update_rate=-5).start(answered=False)
+    rig = rig(autostart=False, update_rate=-5, continuous_joints=[]).start(answered=False)
     assert not rig.transition("configure")
     assert rig.set("update_rate", 500).successful  # a whole number will do
     for _ in range(2):
