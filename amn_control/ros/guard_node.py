@@ -90,7 +90,8 @@ class GuardNode(LoopNode):
         if watch.loop.failure:
             raise watch.loop.failure
         errors = ["the guard is in charge"] if watch.in_charge else []
-        state = "standing by" if watch.stop is None else "watching"
+        waiting = "standing by" if watch.stop is None else "watching"
+        state = "in charge" if watch.in_charge else waiting
         values = {"take-overs": watch.takeovers}
         self._diagnostics.publish(state, errors, self._problems.current(), values)
 
