@@ -3,7 +3,6 @@
 import shlex
 
 from ament_index_python.packages import get_package_share_path
-from amn_control.ros.launching import controller_actions
 from launch.actions import (
     AppendEnvironmentVariable,
     DeclareLaunchArgument,
@@ -14,6 +13,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from amn_control.ros.launching import controller_actions
 from amn_control.simulation.urdf import DEMO_ARM, GAZEBO_WORLD
 from launch import LaunchDescription
 

@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 
 from amn_control.compiled import compiled
-from amn_control.control.description import joint_limits, moving_joints
+from amn_control.control.description import dynamics_only, joint_limits, moving_joints
 from amn_control.control.references.excitation import multisine
 from amn_control.control.starting_gains import ROTOR_INERTIA, pid_gains
 from amn_control.simulation.plant import Plant
-from amn_control.simulation.urdf import DEMO_ARM, dynamics_only
+from amn_control.simulation.urdf import DEMO_ARM
 
 INTERFACES = ("effort", "position", "velocity")
 LONGEST_PHYSICS_STEP = 0.001  # s

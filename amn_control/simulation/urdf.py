@@ -1,23 +1,9 @@
 """Robot descriptions for the simulator."""
 
-import xml.etree.ElementTree as ET
 from pathlib import Path
 
 DEMO_ARM = Path(__file__).with_name("arm.urdf")
 GAZEBO_WORLD = DEMO_ARM.with_name("arm_world.sdf")
-
-
-def dynamics_only(urdf: str, joints: list[str]) -> str:
-    """Drop meshes and plugins, and fix every joint but those named."""
-    robot = ET.fromstring(urdf.strip())
-    robot[:] = [child for child in robot if child.tag in ("link", "joint")]
-    for link in robot.findall("link"):
-        link[:] = link.findall("inertial")
-    for joint in robot.findall("joint"):
-        if joint.get("name") not in joints:
-            joint.set("type", "fixed")
-            joint[:] = [child for child in joint if child.tag != "mimic"]
-    return ET.tostring(robot, encoding="unicode")
 
 
 def chain(count: int) -> str:

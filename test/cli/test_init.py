@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from parameter_files import read_parameters
 
 from amn_control.cli.main import main
 from amn_control.control.parameters import validate
+from amn_control.experiments.replay.configurations import read_parameter_file
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.plant import follow, pid, rms
 from amn_control.simulation.urdf import DEMO_ARM
@@ -25,7 +25,7 @@ XACRO = """<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">
 
 def written(tmp_path, *arguments):
     assert main(["init", *map(str, arguments), "--out", str(tmp_path / "robot.yaml")]) == 0
-    return validate(read_parameters(tmp_path / "robot.yaml"))
+    return validate(read_parameter_file(tmp_path / "robot.yaml"))
 
 
 @pytest.mark.parametrize(

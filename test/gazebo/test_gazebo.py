@@ -8,14 +8,16 @@ import pytest
 pytest.importorskip("gz.sim", reason="needs Gazebo: run `make test-gazebo`")
 
 from gazebo_arm import CONFIG, Bridge, GazeboArm
-from parameter_files import read_parameters
 
+from amn_control.experiments.replay.configurations import read_parameter_file
 from amn_control.ros.plant_operator import Operator
 from amn_control.ros.plant_session import private_controller
 from amn_control.simulation.plant import follow, pid, rms
 from amn_control.simulation.urdf import DEMO_ARM
 
-PARAMETERS = read_parameters(CONFIG / "gazebo.yaml") | {"robot_description": DEMO_ARM.read_text()}
+PARAMETERS = read_parameter_file(CONFIG / "gazebo.yaml") | {
+    "robot_description": DEMO_ARM.read_text()
+}
 GAINS = np.array([[PARAMETERS[f"gains.{j}.{k}"] for j in PARAMETERS["joints"]] for k in "pid"])
 TEST_SECONDS, LEARNING_SECONDS = 15, 90
 SCORED = slice(1500, None)  # for every contender, the first 3 s are left to settle

@@ -16,6 +16,7 @@ from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTolerance
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
+from reference_sources import follow, plan
 
 from amn_control.control.references.limits import MotionLimits
 from amn_control.control.references.source import ReferenceSource
@@ -36,11 +37,10 @@ class Bench:
         assert self.client.wait_for_server(20)
 
     def plan(self, message):
-        return self.references.plan(*follow_arguments(message))
+        return plan(self.references, *follow_arguments(message))
 
     def follow(self, message):
-        self.references.follow(*follow_arguments(message))
-        return self.references.current
+        return follow(self.references, *follow_arguments(message))
 
     def wait(self, future):
         deadline = time.monotonic() + 20

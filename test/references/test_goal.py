@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from reference_sources import follow, plan
 
 from amn_control.control.references.goal import Code, Goal
 from amn_control.control.references.limits import MotionLimits
@@ -16,7 +17,7 @@ def tolerance(name="b", position=0.0, velocity=0.0):
 def started(**tolerances):
     references = ReferenceSource(MotionLimits(["a", "b"], continuous=[True, False]))
     references.hold(10.0, np.zeros(2))
-    path = references.plan(["a", "b"], [Waypoint(2.0, [1, 1], [0, 0])])
+    path = plan(references, ["a", "b"], [Waypoint(2.0, [1, 1], [0, 0])])
     references.current = path
     return references, Goal(references, path, **tolerances)
 
@@ -67,7 +68,7 @@ def test_stopping_brakes():
 
 def test_another_reference_ends_the_goal_and_is_left_alone():
     references, goal = started()
-    references.follow(["a", "b"], [Waypoint(1.0, [-1, -1])])
+    follow(references, ["a", "b"], [Waypoint(1.0, [-1, -1])])
     assert goal.check(np.zeros(2), None).code == Code.INVALID_GOAL
     goal.stop()
     assert references.sample(13.0)[0] == pytest.approx(-1)

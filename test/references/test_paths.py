@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from reference_sources import follow
 from scipy.interpolate import BPoly
 
+from amn_control.control.references.excitation import excitation
 from amn_control.control.references.limits import MotionLimits
 from amn_control.control.references.source import ReferenceSource
 from amn_control.control.references.trajectory import TrajectoryError, Waypoint
@@ -28,7 +30,7 @@ def test_pieces_are_the_hermite_polynomials_of_what_is_given(given):
     times = np.array([0, 0.5, 1.3, 1.4, 3.0])
     references = source()
     points = [Waypoint(t, *state[:, ::-1]) for t, state in zip(times, states, strict=True)]
-    references.follow(JOINTS[::-1], points[1:])
+    follow(references, JOINTS[::-1], points[1:])
     at = np.linspace(0, 2.9876, 101)
     expected = BPoly.from_derivatives(times, states)
     expected = np.stack([expected(at, order) for order in range(3)], axis=1)
@@ -38,22 +40,22 @@ def test_pieces_are_the_hermite_polynomials_of_what_is_given(given):
 
 def test_a_new_trajectory_starts_from_the_moving_reference():
     references = source()
-    references.follow(JOINTS, [Waypoint(2, [1, 1], [0, 0], [0, 0])])
+    follow(references, JOINTS, [Waypoint(2, [1, 1], [0, 0], [0, 0])])
     before = references.sample(NOW + 0.7).copy()
-    references.follow(JOINTS, [Waypoint(2, [-1, 0], [0, 4e-7], [0, 0])])
+    follow(references, JOINTS, [Waypoint(2, [-1, 0], [0, 4e-7], [0, 0])])
     np.testing.assert_allclose(references.sample(NOW + 0.7), before, atol=1e-9)
 
 
 @pytest.mark.parametrize(("start", "expected"), [(NOW + 2, 0.25), (NOW - 1, 1.0)])
 def test_times_count_from_the_stamp(start, expected):
     references = source()
-    references.follow(JOINTS, [Waypoint(2, [1, 1])], start)
+    follow(references, JOINTS, [Waypoint(2, [1, 1])], start)
     assert references.sample(NOW + 1)[0] == pytest.approx(expected)
 
 
 def test_a_continuous_joint_takes_the_short_way():
     references = source([3.1, 3.1], continuous=[True, False])
-    references.follow(JOINTS, [Waypoint(1, [-3.1, -3.1]), Waypoint(2, [-3.0, -3.0])])
+    follow(references, JOINTS, [Waypoint(1, [-3.1, -3.1]), Waypoint(2, [-3.0, -3.0])])
     assert references.sample(NOW + 2)[0] == pytest.approx([2 * np.pi - 3.0, -3.0])
 
 
@@ -76,13 +78,13 @@ def test_a_continuous_joint_takes_the_short_way():
 def test_a_rejected_trajectory_changes_nothing(names, points, start, cause):
     references = source([0.5, 0.5], lower=-2, upper=2)
     with pytest.raises(TrajectoryError, match=cause):
-        references.follow(names, points, start)
+        follow(references, names, points, start)
     assert references.sample(NOW + 5)[0] == pytest.approx(0.5)
 
 
 def moving(**limits):
     references = source(**limits)
-    references.follow(JOINTS, [Waypoint(1, [2, -1])])
+    follow(references, JOINTS, [Waypoint(1, [2, -1])])
     references.sample(NOW + 0.95)
     return references
 
@@ -113,7 +115,9 @@ def test_a_clock_set_back_brakes_and_a_late_stamp_changes_nothing():
 @pytest.mark.parametrize("seed", range(5))
 def test_the_excitation_is_gentle_in_range_and_returns(seed):
     references = source([0.99, 0.0], lower=[-1, -np.inf], upper=[1, np.inf], velocity=[0.8, 9])
-    references.excite(seconds=30, seed=seed)
+    references.current = excitation(
+        NOW, references.value[0], references.limits, seconds=30, seed=seed
+    )
     motion = samples(references, 30, 30001)
     assert motion[:, 0, 0].max() <= 1
     assert (np.abs(motion[:, 1]).max(axis=0) <= [0.201, 0.502]).all()

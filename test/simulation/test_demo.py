@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from parameter_files import read_parameters
 
 from amn_control.control.parameters import validate
+from amn_control.experiments.replay.configurations import read_parameter_file
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.isolation import local_only_environment
 
@@ -74,13 +74,11 @@ def test_isolation_leaves_the_users_domain_and_peers(monkeypatch):
 
 
 def test_the_launched_demo_has_the_same_gains():
-    settings = validate(read_parameters(CONFIG / "demo.yaml"))
+    settings = validate(read_parameter_file(CONFIG / "demo.yaml"))
     gains = {name: value for name, value in Arm().parameters().items() if "gains." in name}
     assert {name: settings[name] for name in gains} == pytest.approx(gains, rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("file", "node"), [("gazebo", "/**"), ("gz_ros2_control", "amn_controller")]
-)
-def test_the_gazebo_configurations_are_valid(file, node):
-    assert validate(read_parameters(CONFIG / f"{file}.yaml", node))["joints"] == Arm().joints
+@pytest.mark.parametrize("file", ["gazebo", "gz_ros2_control"])
+def test_the_gazebo_configurations_are_valid(file):
+    assert validate(read_parameter_file(CONFIG / f"{file}.yaml"))["joints"] == Arm().joints

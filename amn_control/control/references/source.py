@@ -1,8 +1,5 @@
 """The reference in force, and the changes from one to the next."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,7 +7,6 @@ from amn_control.control.references.excitation import excitation
 from amn_control.control.references.limits import MotionLimits
 from amn_control.control.references.path import Path, brake, hold
 from amn_control.control.references.stream import Stream
-from amn_control.control.references.trajectory import Waypoint, trajectory
 
 CLOCK_JUMP = 0.25  # s; a stamp older than this means that the clock was set back
 
@@ -18,7 +14,8 @@ CLOCK_JUMP = 0.25  # s; a stamp older than this means that the clock was set bac
 class ReferenceSource:
     """Each new reference starts from the last one sampled, at that sample's time.
 
-    Call `hold` with the first measured pose, then `sample` once per state.
+    Call `hold` with the first measured pose, then `sample` once per state. To follow a
+    trajectory or an excitation, make its path `current`.
     """
 
     def __init__(self, limits: MotionLimits) -> None:
@@ -29,7 +26,7 @@ class ReferenceSource:
         # Compile now, so that the control loop never does.
         self.stream(0.0, self.value[0])
         self.sample(0.0)
-        self.excite(seconds=1.0)
+        excitation(0.0, self.value[0], limits, seconds=1.0)
         self.hold(0.0, self.value[0])
 
     def sample(self, time: float) -> np.ndarray:
@@ -52,22 +49,8 @@ class ReferenceSource:
         """Come to rest."""
         self.current = brake(self.time, self.value[0], self.value[1], self.limits)
 
-    def plan(self, names: Sequence[str], points: Sequence[Waypoint], start: float = 0.0) -> Path:
-        """Return a trajectory's path without following it, or raise TrajectoryError."""
-        return trajectory(names, points, start, self.time, self.value, self.limits)
-
-    def follow(self, names: Sequence[str], points: Sequence[Waypoint], start: float = 0.0) -> None:
-        """Follow a trajectory, or raise TrajectoryError and change nothing."""
-        self.current = self.plan(names, points, start)
-
     def stream(self, stamp: float, position: ArrayLike, velocity: ArrayLike | None = None) -> None:
         """Take a streamed set-point. A zero stamp means now."""
         if not isinstance(self.current, Stream):
             self.current = Stream(self.time, self.value, self.limits)
         self.current.push(stamp or self.time, position, velocity)
-
-    def excite(self, **options: Any) -> None:
-        """Start the commissioning motion from rest. The options are those of `excitation`."""
-        if np.abs(self.value[1]).max() > 1e-3:
-            raise ValueError("the excitation starts from rest, and the reference is moving")
-        self.current = excitation(self.time, self.value[0], self.limits, **options)

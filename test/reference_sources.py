@@ -1,0 +1,12 @@
+"""Starts trajectories on a ReferenceSource."""
+
+from amn_control.control.references.trajectory import trajectory
+
+
+def plan(references, names, points, start=0.0):
+    return trajectory(names, points, start, references.time, references.value, references.limits)
+
+
+def follow(references, *arguments):
+    references.current = plan(references, *arguments)
+    return references.current
