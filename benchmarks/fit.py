@@ -86,6 +86,8 @@ def main() -> None:
                 for name, arguments in runs.items():
                     seconds, megabytes = pool.apply(cpu_seconds_and_megabytes, arguments)
                     print(f"{name:<34}{minutes:>8g}{seconds:>8.1f}{megabytes:>9.0f}", flush=True)
+        pool.close()
+        pool.join()
 
 
 if __name__ == "__main__":
