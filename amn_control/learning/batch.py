@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from amn_control.bases.basis import Basis
