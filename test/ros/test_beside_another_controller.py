@@ -36,23 +36,23 @@ def run(rig, other, motion, send=None):
                 rig.send_reference(rows)
             send(rows, command)
             rig.exchange(patience=0.5)
-    return rms(errors[len(errors) // 4 :])
+    return rms(errors[len(errors) // 2 :])  # the correction takes seconds to fade in
 
 
 def alone(interface, motion):
     plant = make_plant(interface, rate=250)
-    return rms(follow(plant, pid(plant), motion)[len(motion) // 4 :])
+    return rms(follow(plant, pid(plant), motion)[len(motion) // 2 :])
 
 
 @pytest.mark.parametrize(("interface", "gain"), [("effort", 3), ("position", 3), ("velocity", 1)])
 def test_passive_learning_then_correcting_live(rig, interface, gain):
     rig, other = beside(rig, interface, "passive")
     rig.start(answered=False)
-    run(rig, other, rig.plant.motion(30, seed=1))
+    run(rig, other, rig.plant.motion(24, seed=1))
     assert not rig.commands
     assert rig.set("mode", "correct").successful
     rig.parameters["mode"] = "correct"
-    unseen = rig.plant.motion(8, seed=2)
+    unseen = rig.plant.motion(12, seed=2)
     assert run(rig, other, unseen) < alone(interface, unseen) / gain
 
 
@@ -95,7 +95,7 @@ def test_controller_state_supplies_commands_and_reference(rig):
         rig.publish(NOMINAL, message)
 
     run(rig, other, rig.plant.motion(20, seed=1), send)
-    unseen = rig.plant.motion(8, seed=2)
+    unseen = rig.plant.motion(12, seed=2)
     assert run(rig, other, unseen, send) < alone("effort", unseen) / 3
 
 
