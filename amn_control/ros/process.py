@@ -1,5 +1,6 @@
 """What both executables share: a node whose control loop owns some entities, and signals."""
 
+import ctypes
 import signal
 import sys
 import threading
@@ -13,6 +14,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 HOUSEKEEPING_PERIOD = 0.25  # s
+_PR_SET_THP_DISABLE = 41
 
 
 class _Unserved(ReentrantCallbackGroup):
@@ -67,6 +69,9 @@ def start_ros() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     sys.setswitchinterval(2e-4)  # the longest that another thread keeps the control loop waiting
+    if sys.platform == "linux":
+        # numpy asks for huge pages, and the first touch of each stalls the loop for milliseconds.
+        ctypes.CDLL(None).prctl(*map(ctypes.c_ulong, (_PR_SET_THP_DISABLE, 1, 0, 0, 0)))
 
 
 def catch_signals() -> list[int]:
