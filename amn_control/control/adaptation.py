@@ -33,6 +33,7 @@ from amn_control.rules.update import commit, predict_output, prepare
 
 _START = 3.0  # samples after a break in the states that do not count for or against trust
 _SETTLING = 60.0  # updates
+_WILD = 10.0  # times the target's RMS, within one hop
 _CREEP = 0.005  # rad/s: a slower joint may be stuck
 _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
 
@@ -111,11 +112,15 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     if not abs(error) + spread < 1e100:
         joint.prediction_error, joint.confidence, output.trusted = 0.0, 0.0, 0.0
         return
+    # A wild command is in its own slope too, where it would pass for a matter of timing.
+    if output.unit > 0.0 and (output.slope * loop.hop) ** 2 > _WILD**2 * output.power:
+        return
     update_confidence(state, network, j, spread)
     informative = loop.reason in (LEARNING, SURPRISED, FROZEN)
     if informative:
         if loop.interface == PROCESS or abs(joint.error) < 4.0 * joint.tolerance:
-            joint.peak = max(joint.peak, abs(output.target))
+            # Only a command that the model half expected may raise the correction's cap.
+            joint.peak = max(joint.peak, min(abs(output.target), 2.0 * abs(output.target - error)))
         if loop.blocks * loop.freshness > _START * loop.blocks_per_hop:
             appraise_prediction(state, network, j, error)
     output.last_target, output.last_error = output.target, error
@@ -131,7 +136,10 @@ def _learn(state: State, network: Network, j: int, count: int, spread: float) ->
     channel, error = output.output, joint.prediction_error
     least_squares = memory.settings[0].kind >= RLS
     if not output.worse_for:
-        output.power += (output.target**2 - output.power) / min(output.updates + 1.0, 1000.0)
+        square = output.target**2
+        if output.updates > YOUNG and output.power:  # a wild command must not rescale the priors
+            square = min(square, 25.0 * output.power)
+        output.power += (square - output.power) / min(output.updates + 1.0, 1000.0)
     floor = max(output.power, 1e-200) / output.precision
     doubt = spread * floor if least_squares else 0.0
     # Static friction explains a wide band of commands, so reversals have a noise of their own.
@@ -149,11 +157,13 @@ def _learn(state: State, network: Network, j: int, count: int, spread: float) ->
 
     # The part of the error that the weights' own uncertainty does not account for.
     unexplained = error**2 * (floor + noise) / (floor + noise + doubt)
+    # A wild sample counts for next to nothing, but its successors must not suffer for long.
+    most = 4.0 * (floor + noise) if output.updates > YOUNG else np.inf
     noise += (0.2 if unexplained > noise else 0.05) * (unexplained - noise)
     if output.reversing:
-        output.reversal_noise = noise
+        output.reversal_noise = min(noise, most)
     else:
-        output.noise = noise
+        output.noise = min(noise, most)
     # Early samples are aligned with a guessed delay, and must not pin the weights for ever.
     early = 0.1 * output.power * np.exp(-output.updates / _SETTLING)
     weight = floor / (floor + noise + early) if least_squares else 1.0

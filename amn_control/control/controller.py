@@ -166,6 +166,8 @@ class Controller:
         _fill(self._position, position, "position")
         _fill(self._velocity, velocity, "velocity")
         if command is not None or self._beside:
+            if actions & COMMAND and not self._beside:
+                raise ValueError("a nominal command needs the parameter mode set to correct")
             _fill(self._given_command, command, "the command")
         if extra is not None:
             _fill(self._state.extra, extra, "extra")

@@ -34,7 +34,7 @@ JOINT = record(
     " position velocity turns last_position last_velocity"  # sensing
     " estimate estimate_velocity estimate_acceleration suspect jitter velocity_jitter"
     " wanted wanted_velocity wanted_acceleration jerk"  # the reference as given
-    " target target_velocity target_acceleration  offset offset_velocity withheld"  # and as governed
+    " target target_velocity target_acceleration  offset offset_velocity withheld"  # as governed
     " usual_error anchor anchor_error anchor_integral stalled_for debt probe"
     " error integral feedback correction command steady need"  # the law
     " forward lagged carry share confidence peak prediction_error"  # the learned term

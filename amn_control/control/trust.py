@@ -7,6 +7,8 @@ after the prediction, and what is left of the command after the learned term.
 
 from typing import Any
 
+import numpy as np
+
 from amn_control.compiled import kernel
 from amn_control.control.network_state import Network
 from amn_control.control.state import (
@@ -50,8 +52,10 @@ def appraise_prediction(state: State, network: Network, j: int, error: float) ->
     joint, output = state.joints[j], network.outputs[j]
     # Both ends of each change are under the same weights, so fast learning cannot flatter it.
     kept = 1.0 - 1.0 / _SWING
-    output.target_swing = kept * output.target_swing + output.target - output.last_target
-    output.error_swing = kept * output.error_swing + error - output.last_error
+    most = 4.0 * joint.peak or np.inf  # one wild sample must not outweigh minutes of others
+    target_swing = kept * output.target_swing + output.target - output.last_target
+    output.target_swing = clip(target_swing, -most, most)
+    output.error_swing = clip(kept * output.error_swing + error - output.last_error, -most, most)
     if not output.stuck:  # static friction hides whatever the model predicts
         output.target_power += (output.target_swing**2 - output.target_power) / _MEMORY
         output.error_power += (output.error_swing**2 - output.error_power) / _MEMORY

@@ -12,7 +12,6 @@ def frozen_gain(loop):
     loop.freeze()
     unseen = loop.unseen()
     gain = rms(plain_errors(loop, unseen)) / loop.run(unseen).rms
-    print(f"gain {gain:.1f}")
     return gain
 
 
@@ -73,7 +72,6 @@ def test_a_payload_is_learned_within_ten_seconds():
     loop.plant.add_payload(2.0)
     assert "payload" in loop.run(motion[15 * second : 25 * second]).warnings
     later = loop.run(motion[25 * second : 35 * second]).rms
-    print(later / earlier)
     assert later < 2 * earlier
 
 
@@ -117,7 +115,6 @@ def test_passive_learning_then_correcting_another_controller(interface):
     assert not controller.status().warnings
     controller.set_parameters({"mode": "correct"})
     corrected, half = follow(plant, policy, unseen), len(unseen) // 2
-    print(rms(plain[half:]) / rms(corrected[half:]))
     assert np.abs(corrected).max() < 1.5 * np.abs(plain).max()
     assert rms(corrected[half:]) < rms(plain[half:]) / 2.5
 
@@ -141,15 +138,28 @@ def test_a_correction_that_doubles_the_other_controllers_feed_forward_is_withdra
     assert rms(errors["correct"][5000:]) < 1.5 * rms(errors["passive"][5000:])
 
 
-def test_observing_many_rows_equals_observing_each():
-    plant, rows = Arm(), []
-    other = pid(plant)
+def recorded(plant, seconds):
+    rows, other = [], pid(plant)
 
     def recording(time, position, velocity, reference):
         rows.append((time, position, velocity, other(time, position, velocity, reference)))
         return rows[-1][-1]
 
-    follow(plant, recording, plant.motion(8))
+    follow(plant, recording, plant.motion(seconds))
+    return rows
+
+
+def test_one_wild_command_of_another_controller_is_not_learned():
+    log, errors = [np.array(column) for column in zip(*recorded(Arm(), 25), strict=True)], []
+    for wild in (0.0, 1e5):
+        log[3][[3000, 4100, 5200]] += wild
+        errors.append(rms(passive_controller(Arm()).observe_many(*log)[7500:10000]))
+    assert errors[1] < 1.5 * errors[0]
+
+
+def test_observing_many_rows_equals_observing_each():
+    plant = Arm()
+    rows = recorded(plant, 8)
     given = plant.parameters() | {"robot_description": "", "mode": "passive"}
     each, many = Controller.from_parameters(given), Controller.from_parameters(given)
     for row in rows:
