@@ -12,7 +12,7 @@ from amn_control.control.changes import YOUNG, go_on_reopening, watch_for_change
 from amn_control.control.checkpoint import keep_or_restore, try_kept_weights
 from amn_control.control.correction import absorb, at_reference
 from amn_control.control.delay import add_timing, move_delay
-from amn_control.control.network_state import SAMPLE, Network
+from amn_control.control.network_state import BUILD, SAMPLE, Network
 from amn_control.control.state import (
     FROZEN,
     LEARNING,
@@ -46,11 +46,16 @@ def adapt(state: State, network: Network) -> None:
         restart_windows(state, network)
     if gather(state, network):
         if loop.learning and loop.reason in (LEARNING, SURPRISED):
-            keep_or_restore(state, network)
             if not (loop.fixed_delay or network.own[0].troubled):
                 move_delay(state, network)
+            keep_or_restore(state, network)
         close_window(network, loop.freshness, loop.reason in (WAITING, OBSTRUCTED))
         loop.reason, loop.next_joint = _verdict(state, network), 0
+        own = network.own[0]
+        if 0 < own.survey_length <= own.survey_count:
+            own.chore = BUILD
+        if own.chore:  # it must see the memory as it is now
+            return
     for _ in range(min(loop.joints_per_step, joints - loop.next_joint)):
         _update_joint(state, network, loop.next_joint)
         loop.next_joint += 1

@@ -14,6 +14,7 @@ from amn_control.rules.update import reopen
 YOUNG = 50  # updates before errors mean anything, and before timing is learned
 _OUTLIER = 5.0  # deviations
 _SMALLEST_CHANGE = 0.04  # of the target's RMS: less is left to ordinary learning
+_TROUBLE = 0.1  # of the target's RMS, for errors that grew gradually
 _CHANGE_AFTER = 5  # outliers in a row
 # Errors that stay this many times their former variance for this many samples are no payload.
 _WORSE, _WORSE_FOR = 10.0, 1500
@@ -36,7 +37,7 @@ def watch_for_change(state: State, network: Network, j: int, error: float, usual
     tolerable = _WORSE * output.usual_noise + output.power / output.precision
     if output.noise > tolerable and output.updates > 10 * YOUNG:
         output.worse_for += 1
-        if output.noise > _SMALLEST_CHANGE**2 * output.power:
+        if output.noise > _TROUBLE**2 * output.power:
             note_trouble(network)
     else:
         output.worse_for = max(output.worse_for - 1, 0)

@@ -8,7 +8,7 @@ from typing import Any
 
 from amn_control.compiled import kernel
 from amn_control.control.correction import absorb, at_reference
-from amn_control.control.network_state import SAMPLE, Network
+from amn_control.control.network_state import KEEP, PROPOSE, RESTORE, SAMPLE, Network
 from amn_control.control.state import State
 from amn_control.lowlevel import inlined
 from amn_control.rules.update import predict_output
@@ -16,7 +16,7 @@ from amn_control.rules.update import predict_output
 _CALM = 100  # untroubled samples between checkpoints
 _FITS_FOR = 12  # samples in a row, on every joint
 _FITS = 25.0  # times the error variance that was usual
-KEPT, _CANDIDATE = range(2)
+_KEPT, _CANDIDATE = range(2)
 
 
 @inlined
@@ -24,7 +24,7 @@ def try_kept_weights(network: Network, output: Any, count: int) -> None:
     """Note whether the kept weights fail to explain this joint's sample."""
     own, indices, values = network.own[0], network.indices[SAMPLE], network.values[SAMPLE]
     if own.troubled and own.checkpoints > 1:
-        kept = predict_output(network.checkpoints[KEPT], output.output, indices, values, count)
+        kept = predict_output(network.checkpoints[_KEPT], output.output, indices, values, count)
         usual = output.kept_noise + output.kept_power / output.precision
         if (output.target - kept) ** 2 > _FITS * usual:
             own.fitting = 0
@@ -39,7 +39,7 @@ def keep_or_restore(state: State, network: Network) -> None:
     if own.troubled and own.checkpoints > 1 and own.fitting > _FITS_FOR:
         for j in range(len(state.joints)):
             network.predicted[j] = at_reference(network, network.outputs[j])
-        _copy(buffers[KEPT], weights)
+        _copy(buffers[_KEPT], weights)
         _copy(weights, buffers[_CANDIDATE])
         for j in range(len(state.joints)):
             output = network.outputs[j]
@@ -49,13 +49,14 @@ def keep_or_restore(state: State, network: Network) -> None:
             output.error_swing = output.error_power = output.last_error = 0.0
             # Hardly any doubt is added, but gradient rules drop the samples that they stored.
             output.reopening, output.reopened, output.worse_for = 1e-12, 0, 0
-        own.troubled, own.calm = False, 0
+        own.troubled, own.calm, own.chore = False, 0, RESTORE
     elif own.calm >= _CALM:
         # A candidate is kept only after another calm spell: trouble may have begun unnoticed.
         if not own.troubled:
-            _copy(buffers[_CANDIDATE], buffers[KEPT])
+            _copy(buffers[_CANDIDATE], buffers[_KEPT])
         _copy(weights, buffers[_CANDIDATE])
         own.checkpoints = 1 if own.troubled else own.checkpoints + 1
+        own.chore = PROPOSE if own.troubled else KEEP
         own.calm, own.troubled = 0, False
         for j in range(len(state.joints)):
             output = network.outputs[j]

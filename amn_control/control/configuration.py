@@ -32,7 +32,7 @@ def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
     loop["interface"] = INTERFACES.index(settings["command_interface"])
     loop["period"], loop["hop"] = period, blocks * block_steps * period
     loop["block_steps"], loop["blocks_per_hop"] = block_steps, blocks
-    loop["joints_per_step"] = -(-count // (blocks * block_steps))
+    loop["joints_per_step"] = -(-count // (blocks * block_steps - 1))
     loop["gap"], loop["longest_delay"] = max(5.5 * period, 0.03), longest_delay
     loop["next_joint"] = count
     # A velocity drive's inverse holds one more derivative, so its samples need more smoothing.

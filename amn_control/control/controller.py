@@ -13,12 +13,12 @@ from amn_control.compiled import Box
 from amn_control.control.configuration import apply_live, new_state
 from amn_control.control.installation import check_suits, lay_out, private_copy
 from amn_control.control.loop import (
+    CHORE,
     COMMAND,
     LEARN,
     NO_COMMAND,
     OBSERVE,
     STOP,
-    SURVEYED,
     Parts,
     boxed,
     run,
@@ -31,8 +31,9 @@ from amn_control.control.network import (
     new_model,
     survey_length,
 )
+from amn_control.control.network_state import BUILD, NOTHING
 from amn_control.control.parameters import Settings, validate, validate_changes
-from amn_control.control.snapshot import snapshot_of
+from amn_control.control.snapshot import Keeper, snapshot_of
 from amn_control.control.status import Status, Telemetry, status_of
 
 _ROWS = 1024  # that `observe_many` hands over at a time
@@ -42,6 +43,7 @@ class Prepared(NamedTuple):
     """A model that is ready for `Controller.install`."""
 
     model: Model
+    keeper: Keeper
     parts: Parts
     box: Box
     awaits_pose: bool
@@ -115,8 +117,8 @@ class Controller:
         return self._act(COMMAND, time, position, velocity, nominal, extra)
 
     def learn(self) -> None:
-        if self._run(self._box, LEARN, 0.0, 0) & SURVEYED:
-            self._finish_survey()
+        if self._run(self._box, LEARN, 0.0, 0) & CHORE:
+            self._do_chore()
 
     def observe(
         self,
@@ -179,8 +181,8 @@ class Controller:
                 f"there is no pose to hold: {self.joints} are at {self._position}, and must be "
                 f"within {self._state.joints[['low', 'high']]}"
             )
-        if report & SURVEYED:
-            self._finish_survey()
+        if report & CHORE:
+            self._do_chore()
         return self._state.out.copy()
 
     def stop_command(self) -> np.ndarray | None:
@@ -207,7 +209,8 @@ class Controller:
 
     def snapshot(self) -> Model:
         """A copy of the model as it is now, which any thread may save."""
-        return snapshot_of(self._prepared.model, self._state, self._prepared.parts.network)
+        model, keeper, parts, *_ = self._prepared
+        return snapshot_of(model, keeper, parts.state, parts.network)
 
     def load(self, model: Model) -> None:
         self.install(self.prepare(model))
@@ -243,8 +246,12 @@ class Controller:
         centred = self._body is None and self.settings["command_interface"] not in FIRST_ORDER
         return prepared._replace(awaits_pose=centred and pose is None)
 
-    def _finish_survey(self) -> None:
+    def _do_chore(self) -> None:
         network = self._prepared.parts.network
+        chore, network.own["chore"] = network.own["chore"][0], NOTHING
+        if chore != BUILD:
+            self._prepared.keeper.do(chore)
+            return
         centres, squares = network.survey
         units = np.sqrt(squares / network.own["survey_count"][0])
         # An input that has not moved yet is expected to move by a part of its own size.
@@ -256,7 +263,7 @@ class Controller:
         network = lay_out(model, self.settings, np.maximum(-joints["low"], joints["high"]))
         rows = np.zeros((_ROWS, 1 + 3 * count + len(self._state.extra)))
         parts = Parts(self._state, network, rows, np.zeros((_ROWS, count)))
-        return Prepared(model, parts, boxed(parts), False)
+        return Prepared(model, Keeper(model.learner), parts, boxed(parts), False)
 
 
 def _fill(buffer: np.ndarray, value: Any, name: str) -> None:

@@ -24,7 +24,7 @@ from amn_control.lowlevel import contents, entry, spliced
 # What `run` does, as bits.
 COMMAND, OBSERVE, LEARN, STOP = 1, 2, 4, 8
 # What it reports, as bits.
-NO_COMMAND, SURVEYED = 1, 2
+NO_COMMAND, CHORE = 1, 2
 
 
 class Parts(NamedTuple):
@@ -94,14 +94,14 @@ def _act(state: State, network: Network, actions: int, time: float) -> int:
     if actions & LEARN and loop.fresh:
         loop.fresh = False
         adapt(state, network)
-    return SURVEYED * (0 < own.survey_length <= own.survey_count)
+    return CHORE * (own.chore != 0)
 
 
 @entry
 def run(box: Box, actions: int, time: float, rows: int) -> int:
     """Act on the sample in the State, or on each of the first `rows` of the Parts in turn.
 
-    With rows, it returns how many it used: it pauses when the survey is complete.
+    With rows, it returns how many it used: it pauses when there is a chore for Python.
     """
     state, network, table, errors = contents(box)
     joints = len(state.joints)
@@ -121,6 +121,6 @@ def run(box: Box, actions: int, time: float, rows: int) -> int:
         for j in range(joints):
             known = network.own[0].sampled and state.loop[0].accepted > accepted
             errors[row, j] = state.joints[j].prediction_error if known else np.nan
-        if report & SURVEYED:
+        if report & CHORE:
             return row + 1
     return rows

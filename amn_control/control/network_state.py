@@ -30,7 +30,7 @@ OUTPUT = record(
 NETWORK = record(
     "orthogonality survey_count",
     "reference_count sample_count rising survey_length first_load"
-    " quarantine checkpoints calm fitting",
+    " quarantine checkpoints calm fitting chore",
     "sampled installed troubled",
 )
 
@@ -62,4 +62,6 @@ class Network(NamedTuple):
 
 # Per joint in a window: the target and its two derivatives.
 TARGET, SLOPE, BEND, SUMS = range(4)
+# What the loop leaves to Python: see `Keeper`, and the survey in `network.py`.
+NOTHING, KEEP, PROPOSE, RESTORE, BUILD = range(5)
 AT_REFERENCE, SAMPLE, SCRATCH = range(3)

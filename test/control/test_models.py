@@ -118,7 +118,7 @@ def test_a_model_saved_during_a_disturbance_is_the_one_from_before():
     heir = Loop(**{"learning.enabled": False})
     heir.controller.load(loop.controller.snapshot())
     heir.run(heir.unseen(2))
-    assert heir.run(heir.unseen()).rms < rms(plain_errors(heir, heir.unseen())) / 8
+    assert heir.run(heir.unseen()).rms < rms(plain_errors(heir, heir.unseen())) / 20
 
 
 def test_rules_are_applied_from_the_start(tmp_path):
