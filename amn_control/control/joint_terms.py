@@ -14,6 +14,8 @@ from amn_control.control.terms import Product, Terms
 
 # Nested ranges of velocity: friction changes fastest near rest.
 _FRICTION_LEVELS = (("creeping", 0.08), ("slow", 0.48), ("fast", 3.2))
+# Dry friction is a step at zero, as sharp as true stiction or as soft as a belt.
+_STEP_WIDTHS = (0.002, 0.006, 0.018, 0.05, 0.15)
 _CELL = math.pi / 8
 _GROUP = 7  # joints that are coupled without a URDF; longer lists are split
 _DECAY = 0.6  # of the spread, per degree of a product
@@ -25,12 +27,12 @@ def add_drive_terms(terms: Terms, limits: Sequence[JointLimits]) -> None:
     own: dict[Product, np.ndarray] = {(): np.ones(count)}
     for j, (name, only) in enumerate(zip(terms.joints, np.eye(count), strict=True)):
         v, a = count + j, 2 * count + j
-        sign = Factor(v, "tanh", 0.0, 0.05)
-        own |= {(Factor(v),): only, (Factor(a),): 0.3 * only, (sign,): 0.3 * only}
-        own[(Factor(v, "tanh", 0.0, 0.002),)] = 0.3 * only  # true stiction is a step
+        own |= {(Factor(v),): only, (Factor(a),): 0.3 * only}
+        own |= {(Factor(v, "tanh", 0.0, width),): 0.3 * only for width in _STEP_WIDTHS}
+        sign = Factor(v, "tanh", 0.0, _STEP_WIDTHS[3])
         own |= {(sign, Factor(j, kind)): 0.02 * only for kind in ("sin", "cos")}  # loaded gears
         for level, top in _FRICTION_LEVELS:
-            terms.add_lattice(f"{name} friction, {level}", [j], [Span(v, -top, top, 16)], 3, 0.03)
+            terms.add_lattice(f"{name} friction, {level}", [j], [Span(v, -top, top, 16)], 3, 0.08)
         terms.add_lattice(f"{name} position", [j], [_position_span(j, limits[j], _CELL)], 4, 0.05)
     terms.add_products("drives", own)
 
