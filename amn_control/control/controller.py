@@ -207,10 +207,13 @@ class Controller:
         parts = self._prepared.parts
         return status_of(self.settings, parts.state, parts.network, self._prepared.model.learner)
 
-    def snapshot(self) -> Model:
-        """A copy of the model as it is now, which any thread may save."""
+    def snapshot(self, reuse: Model | None = None) -> Model:
+        """A copy of the model as it is now, which any thread may save.
+
+        Overwriting an earlier snapshot, `reuse`, is quicker than filling fresh memory.
+        """
         model, keeper, parts, *_ = self._prepared
-        return snapshot_of(model, keeper, parts.state, parts.network)
+        return snapshot_of(model, keeper, parts.state, parts.network, reuse)
 
     def load(self, model: Model) -> None:
         self.install(self.prepare(model))

@@ -29,7 +29,9 @@ class Keeper:
         _copy(self._live, self._candidate)
 
 
-def snapshot_of(model: Model, keeper: Keeper, state: State, network: Network) -> Model:
+def snapshot_of(
+    model: Model, keeper: Keeper, state: State, network: Network, reuse: Model | None
+) -> Model:
     learner, outputs, own = model.learner, network.outputs.copy(), network.own[0]
     outputs["peak"] = state.joints["peak"]
     if own["troubled"] and own["checkpoints"] > 1:  # what is being learned may not last
@@ -40,7 +42,12 @@ def snapshot_of(model: Model, keeper: Keeper, state: State, network: Network) ->
     order = np.argsort(outputs["output"])
     calibration = {name: outputs[name][order] for name in CALIBRATION}
     delay = float(state.loop["delay"][0])
-    return replace(model, learner=_copy(learner), delay=delay, calibration=calibration)
+    twin = (
+        reuse.learner
+        if reuse and reuse.learner.basis is learner.basis and reuse.learner.rule is learner.rule
+        else None
+    )
+    return replace(model, learner=_copy(learner, twin), delay=delay, calibration=calibration)
 
 
 def _copy(learner: Learner, twin: Learner | None = None) -> Learner:

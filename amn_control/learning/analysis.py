@@ -131,6 +131,9 @@ def _scaled(rows: sparse.csr_matrix, factors: np.ndarray) -> sparse.csr_matrix:
 
 
 def _mean_outer(rows: sparse.csr_matrix) -> sparse.csr_matrix:
+    if rows.nnz > 0.04 * rows.shape[0] * rows.shape[1]:  # BLAS is then far quicker
+        dense = rows.toarray()
+        return sparse.csr_matrix(dense.T @ dense) / len(dense)
     return (rows.T @ rows).tocsr() / rows.shape[0]
 
 

@@ -29,6 +29,7 @@ class ModelStore:
         self.failure = ""  # of the latest save
         self._job, self._known = job, known
         self._worker = ThreadPoolExecutor(1, "model")
+        self._latest: Model | None = None
         self._automatic: Future[Outcome] | None = None
 
     def submit(self, task: Callable[[], str]) -> "Future[Outcome]":
@@ -80,9 +81,9 @@ class ModelStore:
     def _write(self, path: str) -> str:
         job = self._job
         with job.lock:
-            model, job.learned = job.controller.snapshot(), False
+            self._latest, job.learned = job.controller.snapshot(self._latest), False
         try:
-            model.save(path)
+            self._latest.save(path)
         except (OSError, ValueError) as error:
             job.learned, self.failure = True, f"the model is not saved: {error}"
             raise

@@ -103,6 +103,15 @@ def test_freezing_keeps_the_weights_and_a_snapshot_is_a_copy():
     assert not np.array_equal(early.learner.weights, frozen.learner.weights)
 
 
+def test_a_reused_snapshot_equals_a_fresh_one():
+    loop = Loop("twist", trained=True)
+    for earlier in (loop.controller.snapshot(), Loop("twist").controller.snapshot()):
+        loop.run(loop.unseen())
+        fresh, reused = loop.controller.snapshot(), loop.controller.snapshot(earlier)
+        assert np.array_equal(reused.learner.weights, fresh.learner.weights)
+        assert np.array_equal(reused.learner.covariance()[1], fresh.learner.covariance()[1])
+
+
 def test_snapshots_of_a_gradient_rule_hold_the_weights():
     loop = Loop("twist", **{"learning.rule": "nlms"})
     loop.run(loop.plant.motion(120))
