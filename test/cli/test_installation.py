@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
@@ -6,21 +8,45 @@ from pathlib import Path
 
 import pytest
 
-PREFIX = Path(sys.prefix)
-
-pytestmark = pytest.mark.skipif(
-    not (PREFIX / "share/amn_control").is_dir(), reason="needs the package installed by pip"
-)
+ROOT = Path(__file__).parents[2]
 
 
-def test_every_executable_is_where_pip_users_and_ros_look():
-    entries = metadata.distribution("amn_control").entry_points
-    for folder in ("bin", "lib/amn_control"):
-        assert all((PREFIX / folder / entry.name).is_file() for entry in entries)
-        assert b"usage: amn" in subprocess.check_output([PREFIX / folder / "amn", "--help"])
-    assert all(callable(entry.load()) for entry in entries)
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Where pip has installed a wheel built from a copy of the checkout."""
+    folder = tmp_path_factory.mktemp("installation")
+    leave_out = shutil.ignore_patterns(".*", "build", "__pycache__", "*.egg-info")
+    source = shutil.copytree(ROOT, folder / "source", ignore=leave_out)
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    pip = [sys.executable, "-m", "pip", "install", *offline, "--prefix", folder / "prefix", source]
+    subprocess.run(pip, check=True, cwd=folder)
+    return folder / "prefix"
 
 
-def test_ros_and_pip_agree_on_the_version():
-    manifest = ET.parse(PREFIX / "share/amn_control/package.xml")
-    assert manifest.findtext("version") == metadata.version("amn_control")
+@pytest.fixture
+def distribution(prefix):
+    return metadata.PathDistribution(next(prefix.rglob("amn_control-*.dist-info")))
+
+
+def test_every_executable_is_where_pip_users_and_ros_look(prefix, distribution):
+    environment = os.environ | {"PYTHONPATH": str(distribution.locate_file(""))}
+    for folder in (prefix / "bin", prefix / "lib/amn_control"):
+        assert all((folder / entry.name).is_file() for entry in distribution.entry_points)
+        shown = subprocess.check_output([folder / "amn", "--help"], cwd=prefix, env=environment)
+        assert b"usage: amn" in shown
+    assert all(callable(entry.load()) for entry in distribution.entry_points)
+
+
+def test_every_source_and_data_file_is_installed(prefix, distribution):
+    for folder, home in {
+        "amn_control": distribution.locate_file(""),
+        "launch": prefix / "share/amn_control",
+        "config": prefix / "share/amn_control",
+    }.items():
+        for path in (ROOT / folder).rglob("*.*"):
+            assert path.suffix == ".pyc" or (home / path.relative_to(ROOT)).is_file(), path
+
+
+def test_ros_and_pip_agree_on_the_version(prefix, distribution):
+    manifest = ET.parse(prefix / "share/amn_control/package.xml")
+    assert manifest.findtext("version") == distribution.version
