@@ -98,7 +98,8 @@ class Controller:
     ) -> np.ndarray:
         """Return the command, and learn. `reference` is (3, joints): q, qd and qdd.
 
-        `nominal` is the other controller's command, in the mode `correct`.
+        `nominal` is the other controller's command, in the mode `correct`. In the mode `track`,
+        the nominal command comes from the reference.
         """
         _fill(self._state.reference, reference, "reference")
         return self._act(COMMAND | LEARN, time, position, velocity, nominal, extra)
@@ -168,8 +169,6 @@ class Controller:
         _fill(self._position, position, "position")
         _fill(self._velocity, velocity, "velocity")
         if command is not None or self._beside:
-            if actions & COMMAND and not self._beside:
-                raise ValueError("a nominal command needs the parameter mode set to correct")
             _fill(self._given_command, command, "the command")
         if extra is not None:
             _fill(self._state.extra, extra, "extra")

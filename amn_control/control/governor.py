@@ -45,7 +45,7 @@ def govern(state: State) -> None:
         if loop.interface < TWIST:
             if not loop.commanding:
                 _start(loop, joint)
-            elif loop.restarted and loop.dt != 0.0:
+            elif loop.breaks == 1:  # more are a slow stream, to be controlled
                 _rejoin(joint, joint.usual_error)
             elif abs(jump) > _STEP * joint.tolerance:
                 joint.offset += jump
@@ -109,7 +109,9 @@ def _rejoin(joint: Any, error: float) -> None:
     joint.offset = 0.0
     joint.offset = _error(joint) - error
     speed = joint.rejoin_speed
-    joint.offset_velocity = joint.wanted_velocity - clip(joint.velocity, -speed, speed)
+    slowest, fastest = min(joint.wanted_velocity, 0.0), max(joint.wanted_velocity, 0.0)
+    kept = clip(joint.velocity, slowest - speed, fastest + speed)  # any more is braked
+    joint.offset_velocity = joint.wanted_velocity - kept
     if abs(joint.offset) < _STALL_BAND * joint.tolerance and not joint.blocked:
         joint.offset = joint.offset_velocity = 0.0
 

@@ -86,7 +86,7 @@ def _command(loop: Any, joint: Any, nominal: float, dt: float) -> None:
     joint.withheld -= clip(joint.withheld, -joint.slew * dt, joint.slew * dt)
     fixed -= joint.withheld
     gained = joint.i * joint.error * min(loop.dt, loop.gap)
-    rebased = loop.interface == POSITION and loop.restarted and loop.dt != 0.0
+    rebased = loop.interface == POSITION and loop.breaks == 1
     if loop.taking_over:
         joint.command, gained = in_own_turn(loop, joint, joint.command), 0.0
         joint.integral = 0.0

@@ -145,6 +145,7 @@ def sense(state: State, time: float) -> bool:
     loop.rejected = loop.agreeing = 0
     loop.time = time if usable(time) else loop.time
     loop.dt, loop.restarted = dt, broken
+    loop.breaks = loop.breaks + 1 if broken and dt != 0.0 and loop.commanding else 0
     for k in range(len(state.extra)):
         if usable(state.extra[k]):
             state.known_extra[k] = state.extra[k]

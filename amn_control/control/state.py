@@ -25,7 +25,7 @@ LOOP = record(
     # Settings; the clock; the delay; the block of steps under way.
     "period hop freshness gap longest_delay  time dt  delay  block_time",
     "interface block_steps blocks_per_hop joints_per_step"
-    " steps accepted rejected agreeing stale  head stored"
+    " steps accepted rejected agreeing stale breaks  head stored"
     " block_step blocks next_joint reason",
     "learning correcting fixed_delay beside  fresh restarted commanding taking_over",
 )

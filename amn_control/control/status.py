@@ -27,7 +27,7 @@ _WARNINGS = {
     codes.NOT_FINITE: "dropped a sample that is not finite for {}",
     codes.WILD: "dropped a wild sample of {}: a sensor glitch, or a second publisher",
     codes.STAMP: "stamps repeat, are zero or go back: a second publisher, or a paused clock",
-    codes.GAP: "states were missing for a while",
+    codes.GAP: "states were missing for a while, or come far slower than update_rate",
     codes.BAD_REFERENCE: "the reference for {} is not finite: holding",
     codes.BLOCKED: "{} is blocked or ignores commands (or its gains are too weak): leaning gently",
     codes.HARMFUL: "the correction for {} makes tracking worse: faded out",

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from closed_loop import ARMS, PLANTS, Loop, plain_errors, trained_model
 
+from amn_control.simulation.arm import Arm
 from amn_control.simulation.plant import follow, rms
 
 
@@ -108,6 +109,25 @@ def test_no_impulse_when_states_return_after_the_joint_was_moved(interface):
     run = loop.run(rest, before=lambda k: k == 5 and plant.release())
     assert run.speed.max() < 0.8
     assert np.abs(run.error[-1]).max() < 2e-3
+
+
+def test_a_short_gap_at_speed_causes_no_kick():
+    loop = Loop(trained=True)
+    motion = loop.unseen()
+    fastest = np.abs(motion[:, 1, 1]).argmax()
+    before = loop.run(motion[:fastest])
+    for _ in range(40):
+        loop.plant.step(before.command[-1] + 3)
+    after = loop.run(motion[fastest + 40 :][:500])
+    assert np.abs(after.command).max() < 1.2 * np.abs(before.command).max()
+
+
+def test_states_far_slower_than_expected_are_still_controlled():
+    plant = Arm(rate=25, delay=0)
+    plant.gains *= [[0.3], [0.05], [0.4]]
+    loop = Loop(plant=plant, update_rate=500)
+    assert "slower than update_rate" in loop.run(loop.rest(2)).warnings
+    assert np.abs(loop.run(loop.rest(20)).error[-1]).max() < 0.02
 
 
 @pytest.mark.parametrize("interface", PLANTS)

@@ -49,6 +49,13 @@ def test_the_delay_is_found(interface, periods):
     assert found * loop.plant.rate == pytest.approx(periods, abs=0.5)
 
 
+def test_a_spent_budget_costs_accuracy_and_nothing_else():
+    loop = Loop(**{"model.budget": 48})
+    loop.run(loop.plant.motion(40))
+    assert "model.budget" in " ".join(loop.controller.status().advice)
+    assert frozen_gain(loop) > 3
+
+
 def test_a_given_delay_is_kept():
     loop = Loop("position", loop_delay=0.025)
     loop.run(loop.plant.motion(10))
