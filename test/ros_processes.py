@@ -126,6 +126,11 @@ class Rig:
             self.greet()
         if guard:
             self.wait(lambda: self.value("guard") == "watching", START_PATIENCE)
+            # Discovery is per topic, and a lock-step run can be over before it is.
+            for kind, topic in ((Clock, "clock"), (type(self.state_message()), self.state_topic)):
+                listeners = self.publisher(kind, topic).get_subscription_count
+                self.wait(lambda listeners=listeners: listeners() >= 2)
+            self.spin(1.0)
         return self
 
     def greet(self):
@@ -249,7 +254,10 @@ class Rig:
         motion = self.plant.motion(seconds, seed=1)
         speed = motion[: len(motion) // 2, 0 if self.plant.interface == "twist" else 1]
         fastest = np.abs(speed).sum(axis=1).argmax()
-        self.follow(motion[:fastest])
+        self.follow(motion[: fastest - 5])
+        for rows in motion[fastest - 5 : fastest]:  # lets a guard that has fallen behind catch up
+            self.spin(0.1)
+            self.follow([rows])
         return motion[fastest:]
 
     def coast(self, seconds):

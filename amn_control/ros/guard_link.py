@@ -28,6 +28,7 @@ SETTINGS, HEARTBEAT, QUESTION, COMMAND = (
 BEAT_PERIOD = 0.02  # s
 # Seconds to wait for a reply, since the guard may have died. At the start, discovery comes first.
 PATIENCE_AT_START, PATIENCE_AFTER_STALL = 3.0, 0.5
+DISCOVERY = 0.7  # s before a guard that has not been seen counts as absent
 
 
 class GuardLink:
@@ -41,6 +42,7 @@ class GuardLink:
         loop.subscribe(Float64MultiArray, "~" + COMMAND, self._on_command)
         self._question = UInt32(data=int.from_bytes(os.urandom(3), "little"))
         self._patience, self._asked_at = 0.0, math.inf
+        self._discovered_by = time.monotonic() + DISCOVERY
 
     def share(self, settings: Settings) -> None:
         self._settings.publish(String(data=json.dumps(settings)))
@@ -60,7 +62,8 @@ class GuardLink:
             return False
         now = time.monotonic()
         self._asked_at = min(self._asked_at, now)
-        if now - self._asked_at > self._patience or not self.watching():
+        absent = now > self._discovered_by and not self.watching()
+        if now - self._asked_at > self._patience or absent:
             self._patience = 0.0
             return False
         self._questions.publish(self._question)

@@ -143,6 +143,6 @@ class Watchdog:
     def expired(self) -> bool:
         """Call this on every tick."""
         now = self._node.seconds()
-        if self.fed:
+        if self.fed or not self._since:  # simulated time is 0 until the first /clock
             self.fed, self._since = False, now
         return abs(now - self._since) > self.timeout

@@ -47,9 +47,9 @@ def test_an_arm_learns_reports_and_tracks_as_well_after_a_restart(rig, tmp_path)
     assert all(heard.values())
     assert rms(error) < 2 * bound
     assert rms(learned) > 5 * rms(feedback)
-    assert rig.status["amn_controller"].level == DiagnosticStatus.OK
+    rig.wait(lambda: "frozen" in rig.value("learning"))
+    rig.wait(lambda: rig.status["amn_controller"].level == DiagnosticStatus.OK)
     assert rig.value("missed states") == "0"
-    assert rig.value("learning") != "learning"
 
     rig.controller.terminate()
     rig.controller.wait(60)

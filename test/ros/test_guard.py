@@ -97,8 +97,15 @@ def test_a_restarted_controller_goes_on_from_the_guards_torque(rig, changed):
     run_out(rig, 1)
     start = rig.plant.position.copy()
     rig.parameters |= changed
+    rig.wait(lambda: "in charge" in rig.says("amn_guard"))
     rig.start(answered=False)
-    run_out(rig, 0.1)
+
+    def handed_back():  # discovery takes real time, during which the guard answers
+        rig.exchange()
+        rig.spin(0.02)
+        return "in charge" not in rig.says("amn_guard")
+
+    rig.wait(handed_back)
     assert_one_voice(rig)
     assert np.abs(rig.plant.position - start).max() < 0.01
     rig.wait(lambda: rig.log().count("Guarding") == 1 + len(changed))

@@ -75,6 +75,7 @@ def test_the_stop_command_arrives_and_the_model_is_saved(rig, tmp_path, interfac
 def test_states_stop_and_come_back(rig, tmp_path, interface, partly):
     rig = rig(interface, model__path=train(interface, tmp_path / "model.npz")).start()
     plant, motion = rig.plant, rig.get_moving()
+    rig.spin(0.1)  # for any answer still on its way
     sent = len(rig.commands)
     rig.spin(0.3)  # paused time is no time-out
     assert len(rig.commands) == sent
