@@ -210,13 +210,13 @@ def one_kilohertz(bench: Bench, seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="at 1 kHz; a quarter at 500 Hz")
+    parser.add_argument("--seconds", type=float, default=60, help="at 1 kHz; half as long at 500 Hz")
     parser.add_argument("--no-guard", action="store_true")
     args = parser.parse_args()
     os.environ.update(local_only_environment())
     rclpy.init(args=NAMESPACE)
     with tempfile.TemporaryDirectory() as folder:
-        for part, rate, share in ((beside_echo, 500, 0.25), (one_kilohertz, 1000, 1)):
+        for part, rate, share in ((beside_echo, 500, 0.5), (one_kilohertz, 1000, 1)):
             with ExitStack() as stack:
                 part(Bench(stack, Path(folder), rate, not args.no_guard), share * args.seconds)
 

@@ -1,6 +1,7 @@
 """`amn`: choose a sub-command, run it, and turn the user's mistakes into one line."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -42,6 +43,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Read when numpy loads. On matrices this small, threads made a fit twice as slow.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     args = parse(sys.argv[1:] if arguments is None else arguments)
     try:
         return args.run(args) or 0
