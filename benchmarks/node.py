@@ -210,7 +210,7 @@ def one_kilohertz(bench: Bench, seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="at 1 kHz; half as long at 500 Hz")
+    parser.add_argument("--seconds", type=float, default=60, help="at 1 kHz; half that at 500 Hz")
     parser.add_argument("--no-guard", action="store_true")
     args = parser.parse_args()
     os.environ.update(local_only_environment())
