@@ -19,6 +19,7 @@ from amn_control.ros.nominal import Nominal
 UNANSWERED = 3  # states; a plant in lock-step sends one and waits
 SETTLING = 0.25  # s
 STILL = 0.002  # the most that a plant at rest moves in that time
+STILL_SPELLS = 3  # in a row: one may be a turning point, with the torque still pushing
 
 
 def can_hold(settings: Settings) -> bool:
@@ -59,7 +60,7 @@ class Watch(Job):
         self.takeovers = 0
         self.watchdog.timeout += self.settings["timeouts.guard"]  # a live controller acts first
         self._last = np.full(len(self.joints), np.nan)
-        self._unanswered = 0
+        self._unanswered = self._still = 0
         self._since = self._sighting()
         self._echoes: list[deque[list[float]]] = [deque(maxlen=1000) for _ in self.formats]
         self._announcement = Float64MultiArray()
@@ -123,6 +124,7 @@ class Watch(Job):
         self.come_to_rest(velocity * (self.interface in ARMS))
         self.controller.take_over(np.where(np.isfinite(self._last), self._last, stop))
         self.in_charge, self.at_rest, self._since = True, False, self._sighting()
+        self._still = 0
         self._hold()
 
     def _hold(self) -> None:
@@ -134,7 +136,9 @@ class Watch(Job):
         self._send_own(self.controller.step(*sample, nominal))
         if abs(states.time - self._since.time) > SETTLING:
             braked = not references.value[1].any()
-            self.at_rest = braked and np.abs(self._moved()).max() < STILL
+            still = braked and np.abs(self._moved()).max() < STILL
+            self._still = self._still + 1 if still else 0
+            self.at_rest = self._still >= STILL_SPELLS
             self._since = self._sighting()
             if braked and self.interface not in NEED_FEEDBACK:
                 self.halt()
