@@ -99,6 +99,8 @@ def test_a_restarted_controller_goes_on_from_the_guards_torque(rig, changed):
     rig.parameters |= changed
     rig.wait(lambda: "in charge" in rig.says("amn_guard"))
     rig.start(answered=False)
+    # This is about the hand-back. Discovery that takes longer than it allows is a stated limit.
+    rig.wait(lambda: rig.value("guard") == "watching")
 
     def handed_back():  # discovery takes real time, during which the guard answers
         rig.exchange()
