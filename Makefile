@@ -27,7 +27,7 @@ lint: .venv/installed
 	.venv/bin/mypy
 
 docs: .venv/installed
-	.venv/bin/python -m amn_control.control.reference_page > docs/parameters.md
+	.venv/bin/python -m amn_control.control.settings.reference_page > docs/parameters.md
 
 # One thread, and OpenBLAS free to choose its fastest kernel, so that the peers run at their best.
 bench: .venv/installed

@@ -6,14 +6,14 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 
-from amn_control.control.description import (
+from amn_control.control.settings.description import (
     dynamics_only,
     joint_limits,
     moving_joints,
     pinocchio_model,
 )
-from amn_control.control.parameters import validate
-from amn_control.control.starting_gains import ROTOR_INERTIA, pid_gains
+from amn_control.control.settings.schema import validate
+from amn_control.control.settings.starting_gains import ROTOR_INERTIA, pid_gains
 
 POSES = 200
 DELAY_PERIODS = 2.5  # assumed for the gains: two in transit, and half of one in the hold

@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from amn_control.cli.init import read_description
-    from amn_control.control.parameters import JOINTS
+    from amn_control.control.settings.schema import JOINTS
     from amn_control.experiments.logs.table import INTERFACES
     from amn_control.experiments.replay import summary
     from amn_control.experiments.replay.compare import compare

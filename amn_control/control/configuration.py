@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from amn_control.control.correction import SLEW_TIME
-from amn_control.control.description import JointLimits
 from amn_control.control.network import FIRST_ORDER
-from amn_control.control.parameter import ParameterError
-from amn_control.control.parameters import INTERFACES, Settings
+from amn_control.control.plants import INTERFACES
+from amn_control.control.settings.description import JointLimits
+from amn_control.control.settings.parameter import ParameterError
+from amn_control.control.settings.schema import Settings
 from amn_control.control.state import EVENTS, JOINT, LOOP, State
 
 _BLOCK, _HOP = 0.008, 0.04  # s: between evaluations of the basis, and between samples
@@ -61,7 +63,7 @@ def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
 def apply_live(state: State, settings: Settings) -> None:
     """Check the live settings, and only then apply them."""
     loop, names, delay = state.loop[0], settings["joints"], settings["loop_delay"]
-    gains = {term: [settings[f"gains.{name}.{term}"] for name in names] for term in "pid"}
+    gains = {term: [settings.get(f"gains.{name}.{term}") for name in names] for term in "pid"}
     if delay is not None and delay > loop["longest_delay"]:
         raise ParameterError(f"loop_delay must be at most {loop['longest_delay']:g} s, not {delay}")
     if settings["command_interface"] == "effort" and settings["mode"] == "track":
@@ -89,7 +91,7 @@ def _set_limits(joint: np.void, name: str, limit: JointLimits, settings: Setting
     }.get(interface, (-math.inf, math.inf))
 
     def given(key: str, default: float) -> float:
-        value = settings[f"limits.{name}.{key}"]
+        value: Any = settings.get(f"limits.{name}.{key}")
         return default if value is None else value
 
     # The URDF's limits bind whatever else is given.

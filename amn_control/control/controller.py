@@ -32,7 +32,7 @@ from amn_control.control.network import (
     survey_length,
 )
 from amn_control.control.network_state import BUILD, NOTHING
-from amn_control.control.parameters import Settings, validate, validate_changes
+from amn_control.control.settings.schema import Settings, validate, validate_changes
 from amn_control.control.snapshot import Keeper, snapshot_of
 from amn_control.control.status import Status, Telemetry, status_of
 

@@ -14,7 +14,7 @@ from amn_control.bases.table import Table
 from amn_control.control.model import Model, input_names
 from amn_control.control.network import BENDS, DEAD_BAND, TIMING
 from amn_control.control.network_state import CALIBRATION, NETWORK, OUTPUT, SUMS, Network
-from amn_control.control.parameters import Settings
+from amn_control.control.settings.schema import Settings
 from amn_control.learning.learner import Learner
 from amn_control.learning.model_file import ModelError
 from amn_control.rules.online import Rls

@@ -6,13 +6,13 @@ import numpy as np
 
 from amn_control.bases.reserved import RateOf, Reserved
 from amn_control.bases.rigid_body import RigidBody
-from amn_control.control.description import JointLimits, joint_limits, pinocchio_model
 from amn_control.control.joint_terms import add_coupling_terms, add_drive_terms
 from amn_control.control.loop_terms import add_extra_terms, add_process_terms, add_twist_terms
 from amn_control.control.model import Model, input_names
 from amn_control.control.network_state import CALIBRATION
-from amn_control.control.parameter import ParameterError
-from amn_control.control.parameters import Settings
+from amn_control.control.settings.description import JointLimits, joint_limits, pinocchio_model
+from amn_control.control.settings.parameter import ParameterError
+from amn_control.control.settings.schema import Settings
 from amn_control.control.terms import Terms
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Lms, Nlms, Rls, Rule, StochasticApproximation, Ud

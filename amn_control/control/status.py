@@ -8,7 +8,7 @@ import numpy as np
 
 from amn_control.control import state as codes
 from amn_control.control.network_state import Network
-from amn_control.control.parameters import Settings
+from amn_control.control.settings.schema import Settings
 from amn_control.control.state import State
 from amn_control.learning.analysis_advice import advise
 from amn_control.learning.learner import Learner

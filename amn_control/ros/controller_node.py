@@ -9,8 +9,8 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNodeMixin, TransitionCallbackReturn
 
-from amn_control.control.parameter import ParameterError
-from amn_control.control.parameters import JOINTS
+from amn_control.control.settings.parameter import ParameterError
+from amn_control.control.settings.schema import JOINTS
 from amn_control.ros import diagnostics
 from amn_control.ros.declarations import declare, declare_given, plain_values
 from amn_control.ros.process import (

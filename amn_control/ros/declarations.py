@@ -7,8 +7,8 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from amn_control.control.parameter import Parameter
-from amn_control.control.parameters import schema
+from amn_control.control.settings.parameter import Parameter
+from amn_control.control.settings.schema import schema
 
 _OF_ROS_ITSELF = ("qos_overrides.", "start_type_description_service")
 

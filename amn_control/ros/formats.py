@@ -9,7 +9,7 @@ import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import Float64, Float64MultiArray
 
-from amn_control.control.parameter import ParameterError
+from amn_control.control.settings.parameter import ParameterError
 
 TWIST_COMPONENTS = tuple(f"{part}_{axis}" for part in ("linear", "angular") for axis in "xyz")
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from std_msgs.msg import Float64MultiArray, String, UInt32
 
-from amn_control.control.parameters import Settings
+from amn_control.control.settings.schema import Settings
 from amn_control.ros.formats import ArrayFormat
 from amn_control.ros.loop import LATCHED, STREAM, Loop
 

@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
-from amn_control.control.parameters import Settings, schema
+from amn_control.control.settings.schema import Settings, schema
 from amn_control.ros import diagnostics
 from amn_control.ros.guard_link import SETTINGS
 from amn_control.ros.loop import LATCHED

@@ -8,10 +8,10 @@ from geometry_msgs.msg import TwistStamped
 from rclpy.duration import Duration
 
 from amn_control.control.controller import Controller
-from amn_control.control.parameters import Settings
 from amn_control.control.references.limits import MotionLimits
 from amn_control.control.references.path import brake
 from amn_control.control.references.source import ReferenceSource
+from amn_control.control.settings.schema import Settings
 from amn_control.ros.formats import TwistFormat
 from amn_control.ros.joint_states import JointStates
 from amn_control.ros.loop import Loop, Watchdog

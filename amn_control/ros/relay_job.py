@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.control.parameter import ParameterError
 from amn_control.control.references.setpoint import Setpoint
 from amn_control.control.references.stream import Stream
+from amn_control.control.settings.parameter import ParameterError
 from amn_control.ros.formats import ControllerStateFormat, TwistFormat
 from amn_control.ros.job import NEED_FEEDBACK
 from amn_control.ros.nominal import Nominal

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from amn_control.control.controller import Controller
-from amn_control.control.parameters import Settings, validate
+from amn_control.control.settings.schema import Settings, validate
 from amn_control.ros.arm_job import ArmJob
 from amn_control.ros.control_job import ControlJob, Counts
 from amn_control.ros.diagnostics import missing_states, wrong_types

@@ -4,7 +4,7 @@ from typing import Any
 
 from std_msgs.msg import Float64
 
-from amn_control.control.node_parameters import SIGNALS, topic_token
+from amn_control.control.settings.node import SIGNALS, topic_token
 from amn_control.ros.loop import Loop
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray, UInt32
 
 from amn_control.control.controller import Controller
-from amn_control.control.parameters import Settings
+from amn_control.control.settings.schema import Settings
 from amn_control.ros.formats import Format
 from amn_control.ros.guard_link import COMMAND, HEARTBEAT, QUESTION
 from amn_control.ros.job import ARMS, NEED_FEEDBACK, Job

@@ -4,8 +4,8 @@ from typing import Any
 
 from rclpy.exceptions import NameValidationException
 
-from amn_control.control.parameter import ParameterError
-from amn_control.control.parameters import Settings
+from amn_control.control.settings.parameter import ParameterError
+from amn_control.control.settings.schema import Settings
 from amn_control.ros.formats import (
     ArrayFormat,
     ControllerStateFormat,

@@ -5,7 +5,7 @@ import pytest
 from amn_control import RigidBody
 from amn_control.bases.basis import Basis
 from amn_control.bases.rigid_body import NOMINAL
-from amn_control.control.description import pinocchio_model
+from amn_control.control.settings.description import pinocchio_model
 
 
 def random_tree(rng):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from amn_control.cli.main import main
-from amn_control.control.parameters import validate
+from amn_control.control.settings.schema import validate
 from amn_control.experiments.replay.configurations import read_parameter_file
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.plant import follow, pid, rms

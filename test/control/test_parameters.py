@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from amn_control import Controller
-from amn_control.control.parameter import ParameterError
-from amn_control.control.reference_page import reference_page
+from amn_control.control.settings.parameter import ParameterError
+from amn_control.control.settings.reference_page import reference_page
 from amn_control.simulation.urdf import chain
 
 GOOD = {"joints": ["joint1"], "command_interface": "effort", "update_rate": 50, "gains.joint1.p": 5}

@@ -10,7 +10,7 @@ from log_files import JOINTS, motion, write_log
 from amn_control.cli.main import main
 from amn_control.control.installation import check_suits
 from amn_control.control.model import Model
-from amn_control.control.parameters import validate
+from amn_control.control.settings.schema import validate
 from amn_control.experiments.fit.evidence import NOISE_LEVELS, fits_by_evidence
 from amn_control.experiments.fit.rows import inputs_of, sampled, telling_rows
 from amn_control.experiments.logs.log import Log

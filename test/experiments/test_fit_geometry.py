@@ -7,7 +7,7 @@ import pytest
 from fit_runs import amn
 from log_files import motion, write_log
 
-from amn_control.control.description import pinocchio_model
+from amn_control.control.settings.description import pinocchio_model
 from amn_control.experiments.fit.geometry import Identification
 from amn_control.experiments.fit.rows import inputs_of
 from amn_control.simulation.arm import Arm

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from amn_control.control.parameters import validate
+from amn_control.control.settings.schema import validate
 from amn_control.experiments.replay.configurations import read_parameter_file
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.isolation import local_only_environment

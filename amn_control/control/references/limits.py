@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amn_control.control.description import JointLimits
+from amn_control.control.settings.description import JointLimits
 
 TURN = 2 * np.pi
 

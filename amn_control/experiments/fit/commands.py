@@ -12,7 +12,7 @@ import numpy as np
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.control.controller import Controller
 from amn_control.control.model import Model
-from amn_control.control.parameters import validate
+from amn_control.control.settings.schema import validate
 from amn_control.experiments.excerpts import Excerpts
 from amn_control.experiments.fit.geometry import Identification
 from amn_control.experiments.fit.predict import nominal_commands

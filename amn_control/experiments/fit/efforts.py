@@ -7,8 +7,8 @@ from tqdm import tqdm
 
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.bases.sums import Sum, Term
-from amn_control.control.description import pinocchio_model
 from amn_control.control.model import Model, input_names
+from amn_control.control.settings.description import pinocchio_model
 from amn_control.experiments.fit.candidates import Candidates
 from amn_control.experiments.fit.geometry import Identification, Identified
 from amn_control.experiments.fit.result import (

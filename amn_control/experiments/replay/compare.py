@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from amn_control.control.controller import Controller
-from amn_control.control.parameters import validate
+from amn_control.control.settings.schema import validate
 from amn_control.experiments.excerpts import Excerpts
 from amn_control.experiments.logs.contents import LogOptions
 from amn_control.experiments.logs.log import Log

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from amn_control.control.parameter import ParameterError
+from amn_control.control.settings.parameter import ParameterError
 
 MAX_CONFIGURATIONS = 1000
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")

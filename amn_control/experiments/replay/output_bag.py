@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from amn_control.control.controller import Controller
 from amn_control.control.model import Model
-from amn_control.control.node_parameters import SIGNALS, topic_token
+from amn_control.control.settings.node import SIGNALS, topic_token
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.replay.run import model_of, node_parameters, observe
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from amn_control.control.parameters import validate
+from amn_control.control.settings.schema import validate
 from amn_control.experiments.logs.bag import is_bag
 from amn_control.experiments.logs.contents import LogOptions
 from amn_control.experiments.logs.log import Log

@@ -8,7 +8,7 @@ import numpy as np
 
 from amn_control.control.controller import Controller
 from amn_control.control.model import Model
-from amn_control.control.parameter import ParameterError
+from amn_control.control.settings.parameter import ParameterError
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.logs.samples import Samples
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from amn_control.control.parameter import ParameterError
+from amn_control.control.settings.parameter import ParameterError
 
 _MOVING = ("revolute", "continuous", "prismatic")
 

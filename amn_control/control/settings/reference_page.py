@@ -3,8 +3,8 @@
 import json
 import math
 
-from amn_control.control.parameter import Parameter
-from amn_control.control.parameters import schema
+from amn_control.control.settings.parameter import Parameter
+from amn_control.control.settings.schema import schema
 
 _INTRODUCTION = """# Parameters
 

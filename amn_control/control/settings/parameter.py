@@ -1,9 +1,9 @@
 """What a parameter is, and how one value is checked."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -14,13 +14,11 @@ class ParameterError(ValueError):
 
 @dataclass(frozen=True)
 class Parameter:
-    """One dotted name. `type` is bool, int, float, str, or list (of distinct names).
+    """Annotates a key of a TypedDict, from which `declared` takes its `name` and `type`.
 
     A default of None means that the value is worked out, as the description says.
     """
 
-    name: str
-    type: type
     default: Any
     description: str
     unit: str = ""
@@ -28,6 +26,8 @@ class Parameter:
     choices: tuple[str, ...] = ()
     live: bool = False
     required: bool = False
+    name: str = ""
+    type: Any = str  # bool, int, float, str, or list (of distinct names)
 
     def check(self, value: Any) -> Any:
         """Return the value as this parameter's type."""
@@ -69,3 +69,13 @@ class Parameter:
 
     def _error(self, wanted: str, value: Any) -> ParameterError:
         return ParameterError(f"{self.name} must be {wanted}, not {value!r:.200}")
+
+
+def declared(settings: type) -> tuple[Parameter, ...]:
+    """The parameters of a TypedDict whose keys are `Annotated[type, Parameter(...)]`."""
+    parameters = []
+    for name, hint in get_type_hints(settings, include_extras=True).items():
+        kind, parameter = get_args(hint)
+        kind = list if get_origin(kind) is list else (*get_args(kind), kind)[0]
+        parameters.append(replace(parameter, name=name, type=kind))
+    return tuple(parameters)

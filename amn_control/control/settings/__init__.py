@@ -1,0 +1,1 @@
+"""What the user tells the controller: parameters, and the robot's description."""
