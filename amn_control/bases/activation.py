@@ -15,8 +15,7 @@ from amn_control.bases.kernels.products import activate_products
 from amn_control.bases.kernels.rbf import activate_rbf
 from amn_control.bases.kernels.rigid_body import activate_rigid_body
 from amn_control.bases.table import Table
-from amn_control.compiled import compiled, kernel
-from amn_control.lowlevel import inlined, unsigned
+from amn_control.jit import compiled, inlined, kernel, unsigned
 
 CUSTOM = 255
 LATTICE = 0

@@ -7,7 +7,6 @@ arm and an industrial one share them. A sample of weight 1 has the noise varianc
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.changes import YOUNG, go_on_reopening, watch_for_change
 from amn_control.control.checkpoint import keep_or_restore, try_kept_weights
 from amn_control.control.correction import absorb, at_reference
@@ -27,7 +26,7 @@ from amn_control.control.state import (
 )
 from amn_control.control.trust import appraise_prediction, update_confidence
 from amn_control.control.windows import close_window, gather, restart_windows
-from amn_control.lowlevel import inlined, spliced
+from amn_control.jit import inlined, kernel, spliced
 from amn_control.rules.memory import RLS
 from amn_control.rules.update import commit, predict_output, prepare
 

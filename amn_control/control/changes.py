@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.checkpoint import note_trouble
 from amn_control.control.network_state import SCRATCH, Network
 from amn_control.control.state import CHANGED, State, note
+from amn_control.jit import kernel
 from amn_control.rules.memory import UD
 from amn_control.rules.update import reopen
 

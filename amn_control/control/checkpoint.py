@@ -6,11 +6,10 @@ learned as one. So weights from before are kept, and come back when they fit the
 
 from typing import Any
 
-from amn_control.compiled import kernel
 from amn_control.control.correction import absorb, at_reference
 from amn_control.control.network_state import KEEP, PROPOSE, RESTORE, SAMPLE, Network
 from amn_control.control.state import State
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 from amn_control.rules.update import predict_output
 
 _CALM = 100  # untroubled samples between checkpoints

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.checks import numbers
-from amn_control.compiled import Box
 from amn_control.control.configuration import apply_live, new_state
 from amn_control.control.installation import check_suits, lay_out, private_copy
 from amn_control.control.loop import (
@@ -35,6 +34,7 @@ from amn_control.control.network_state import BUILD, NOTHING
 from amn_control.control.settings.schema import Settings, validate, validate_changes
 from amn_control.control.snapshot import Keeper, snapshot_of
 from amn_control.control.status import Status, Telemetry, status_of
+from amn_control.jit import Box
 
 _ROWS = 1024  # that `observe_many` hands over at a time
 

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.dead_band import across_dead_band
 from amn_control.control.network_state import AT_REFERENCE, SCRATCH, Network
 from amn_control.control.sensing import usable
 from amn_control.control.state import EFFORT, POSITION, PROCESS, TWIST, State, blend, clip
 from amn_control.control.trust import update_confidence, wanted_share
 from amn_control.control.windows import activate_signals
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 from amn_control.rules.update import predict, predict_output, variance
 
 _FADE_IN, _FADE_OUT, _CARRY = 25.0, 5.0, 5.0  # hops

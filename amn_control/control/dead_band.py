@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from amn_control.control.state import clip
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined
 
 _EDGE = 0.02  # m/s or rad/s over which the sign turns
 _STEEPEST = 0.5  # tilt

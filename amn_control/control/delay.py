@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.network_state import SAMPLE, SCRATCH, Network
 from amn_control.control.state import State, clip
 from amn_control.control.windows import shift_windows
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 from amn_control.rules.update import variance
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.sensing import usable
 from amn_control.control.state import (
     BAD_REFERENCE,
@@ -24,7 +23,7 @@ from amn_control.control.state import (
     note,
     wrap,
 )
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 
 _STEP = 4.0  # tolerances: a larger jump of the reference is approached gently
 _STALL_BAND = 0.04  # tolerances: a joint that stays within this has stalled

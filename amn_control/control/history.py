@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.state import State
+from amn_control.jit import kernel
 
 
 @kernel

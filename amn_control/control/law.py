@@ -22,7 +22,7 @@ from amn_control.control.state import (
     wrap,
 )
 from amn_control.control.trust import appraise_correction
-from amn_control.lowlevel import inlined, spliced
+from amn_control.jit import inlined, spliced
 
 _BRAKING = 5.0  # 1/s: the fastest velocity command per unit of distance to a position limit
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amn_control.compiled import Box, compiled, kernel
 from amn_control.control.adaptation import adapt
 from amn_control.control.law import apply_law, in_own_turn, write_stop
 from amn_control.control.network_state import Network
@@ -19,7 +18,7 @@ from amn_control.control.state import (
     nominal_of,
     note,
 )
-from amn_control.lowlevel import contents, entry, spliced
+from amn_control.jit import Box, compiled, contents, entry, kernel, spliced
 
 # What `run` does, as bits.
 COMMAND, OBSERVE, LEARN, STOP = 1, 2, 4, 8

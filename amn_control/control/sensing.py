@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.state import (
     GAP,
     GIVEN_POSITION,
@@ -19,7 +18,7 @@ from amn_control.control.state import (
     note,
     wrap,
 )
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 
 # No sensor reads more, and nothing computed from less can overflow.
 LARGEST = 1e15

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined
 
 EFFORT, POSITION, VELOCITY, TWIST, PROCESS = range(5)
 # Why the latest sample was or was not learned.

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
 from amn_control.control.network_state import Network
 from amn_control.control.state import (
     EFFORT,
@@ -22,7 +21,7 @@ from amn_control.control.state import (
     clip,
     note,
 )
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 from amn_control.rules.memory import RLS
 
 _SWING = 4.0  # hops: slower changes are the integrator's job

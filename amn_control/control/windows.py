@@ -8,12 +8,11 @@ noise of differentiated velocity, and keeps the model linear in its weights.
 import numpy as np
 
 from amn_control.bases.activation import activate
-from amn_control.compiled import kernel
 from amn_control.control.dead_band import add_dead_band
 from amn_control.control.history import add_integral, remember_command
 from amn_control.control.network_state import BEND, SAMPLE, SCRATCH, SLOPE, SUMS, TARGET, Network
 from amn_control.control.state import TWIST, VELOCITY, WAITING, State, nominal_of, wrap
-from amn_control.lowlevel import spliced
+from amn_control.jit import kernel, spliced
 
 _EARLIER, _COMMAND = 1, 2  # the rows of `Network.block` after TARGET
 

@@ -9,8 +9,17 @@ import numpy as np
 from amn_control.bases.activation import activate, activate_inline
 from amn_control.bases.basis import Basis
 from amn_control.bases.table import Table
-from amn_control.compiled import Box, compiled, kernel
-from amn_control.lowlevel import Address, address_of, contents, entry, inlined, spliced
+from amn_control.jit import (
+    Address,
+    Box,
+    address_of,
+    compiled,
+    contents,
+    entry,
+    inlined,
+    kernel,
+    spliced,
+)
 from amn_control.rules.gradient import sizes
 from amn_control.rules.least_squares import find_gain
 from amn_control.rules.memory import RLS, Memory

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import inlined, unsigned
+from amn_control.jit import inlined, kernel, unsigned
 from amn_control.rules.memory import LMS, STOCHASTIC, Memory, outputs_of
 
 _REFUSE, _LIMIT = range(2)

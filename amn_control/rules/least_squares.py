@@ -12,9 +12,8 @@ f is the rule's factor to the power of the active count, which gives the textboo
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import inlined, unsigned
-from amn_control.rules.lanes import LANES, blocks_for
+from amn_control.jit import inlined, kernel, unsigned
+from amn_control.jit.lanes import LANES, blocks_for
 from amn_control.rules.memory import UD, Memory, outputs_of
 from amn_control.rules.tiles import add_outer, diagonal_place, multiply
 from amn_control.rules.ud import add_variance, column_start, measure, project

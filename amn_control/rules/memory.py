@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amn_control.lowlevel import inlined
-from amn_control.rules.lanes import LANES, aligned_zeros, blocks_for
+from amn_control.jit import inlined
+from amn_control.jit.lanes import LANES, aligned_zeros, blocks_for
 
 LMS, NLMS, STOCHASTIC, RLS, UD = range(5)
 # What LMS does with a sample that breaks its stability bound.

@@ -3,8 +3,7 @@
 import numpy as np
 
 from amn_control.bases.kernels.cmac import scramble
-from amn_control.compiled import kernel
-from amn_control.lowlevel import unsigned
+from amn_control.jit import kernel, unsigned
 from amn_control.rules.gradient import beyond_dead_zone
 from amn_control.rules.memory import Memory, outputs_of
 

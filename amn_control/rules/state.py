@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from amn_control.checks import finite, whole
-from amn_control.rules.lanes import LANES
+from amn_control.jit.lanes import LANES
 from amn_control.rules.memory import BATCH, RLS, UD, Memory, matrix_length
 
 

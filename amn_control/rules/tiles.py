@@ -10,9 +10,8 @@ every update costs about the same. The first `applied` rows and columns already 
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import inlined, unsigned
-from amn_control.rules.lanes import LANES, blocks_for, load, multiply_add, splat, store, total
+from amn_control.jit import inlined, kernel, unsigned
+from amn_control.jit.lanes import LANES, blocks_for, load, multiply_add, splat, store, total
 from amn_control.rules.memory import BATCH, Covariance
 
 _TILE = LANES * LANES

@@ -5,8 +5,7 @@ Column j of U is stored from j (j + 1) / 2, with D[j] in place of its 1.
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 
 
 @inlined

@@ -6,8 +6,7 @@ A sample is `count` unique indices (int64, in any order) and their values. `targ
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import inlined, unsigned
+from amn_control.jit import inlined, kernel, unsigned
 from amn_control.rules.gradient import descend, refuses, sizes, step_size, variance_from_support
 from amn_control.rules.least_squares import add_variances, correct, find_gain
 from amn_control.rules.memory import RLS, Memory, outputs_of

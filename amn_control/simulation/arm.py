@@ -6,10 +6,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from amn_control.compiled import compiled
 from amn_control.control.references.excitation import multisine
 from amn_control.control.settings.description import dynamics_only, joint_limits, moving_joints
 from amn_control.control.settings.starting_gains import ROTOR_INERTIA, pid_gains
+from amn_control.jit import compiled
 from amn_control.simulation.plant import Plant
 from amn_control.simulation.urdf import DEMO_ARM
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import unsigned
+from amn_control.jit import kernel, unsigned
 
 FIELDS = ("binary", "linear", "smooth")
 _BINARY, _LINEAR = range(2)

@@ -6,8 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import intrinsic
+from amn_control.jit import intrinsic, kernel
 
 _INTS, _FLOATS = types.CPointer(types.int64), types.CPointer(types.float64)
 SIGNATURE = types.int64(_INTS, _FLOATS, _FLOATS, _INTS, _FLOATS)

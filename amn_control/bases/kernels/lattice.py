@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from amn_control.bases.table import Table
-from amn_control.compiled import kernel
-from amn_control.lowlevel import inlined, unsigned
+from amn_control.jit import inlined, kernel, unsigned
 
 SPLINE, GAUSSIAN, NORMALISED_GAUSSIAN = range(3)
 HOLD, ZERO, LINEAR, PERIODIC = range(4)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import unsigned
+from amn_control.jit import kernel, unsigned
 
 FACTOR_KINDS = ("value", "sin", "cos", "versine", "tanh")
 _SIN, _COS, _VERSINE, _TANH = range(1, 5)

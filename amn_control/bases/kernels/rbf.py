@@ -3,8 +3,7 @@
 import numpy as np
 
 from amn_control.bases.kernels.lattice import gaussians
-from amn_control.compiled import kernel
-from amn_control.lowlevel import unsigned
+from amn_control.jit import kernel, unsigned
 
 FUNCTIONS = ("gaussian", "linear", "cubic", "thin_plate", "multiquadric", "shifted_log")
 _GAUSSIAN, _LINEAR, _CUBIC, _THIN_PLATE, _MULTIQUADRIC = range(5)

@@ -10,8 +10,7 @@ by (turn, slide) feels slide . F + turn . N, which is linear in the ten numbers 
 
 import numpy as np
 
-from amn_control.compiled import kernel
-from amn_control.lowlevel import inlined
+from amn_control.jit import inlined, kernel
 
 Vector = tuple[float, float, float]
 

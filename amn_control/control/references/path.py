@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from amn_control.compiled import compiled
 from amn_control.control.references.limits import MotionLimits
+from amn_control.jit import compiled
 
 
 @compiled

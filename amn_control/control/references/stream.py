@@ -9,8 +9,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amn_control.compiled import compiled, kernel
 from amn_control.control.references.limits import TURN, MotionLimits
+from amn_control.jit import compiled, kernel
 
 SLOWEST_PERIOD = 0.25  # s; set-points further apart are separate goals
 SHORTEST_TIMEOUT = 0.05  # s

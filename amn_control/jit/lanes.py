@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, register_jitable, register_model
 
-from amn_control.lowlevel import intrinsic
+from amn_control.jit.intrinsics import intrinsic
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)

@@ -1,40 +1,32 @@
-"""What the hottest kernels need beyond `kernel`: inlining, unsigned indices, cheap arguments."""
+"""Many arrays behind one pointer, so that a call from Python is cheap."""
 
 from typing import Any
 
-import numpy as np
 from numba import extending
 from numba.core import cgutils, types
+from numba.experimental import structref
 from numba.extending import models, register_model
 
-from amn_control.compiled import Function, compiled, kernel
-
-# Indexing with an unsigned number skips numba's test for a negative index.
-unsigned: Any = np.uint64
-
-intrinsic: Any = extending.intrinsic  # its callers do not pass the typing context
+from amn_control.jit.intrinsics import intrinsic
 
 
-def inlined(function: Function) -> Function:
-    """A `kernel` that merges into its caller, since passing many arrays costs more than it does."""
-    dispatcher: Any = kernel(function)
-    dispatcher.targetoptions["forceinline"] = True
-    return dispatcher
+@structref.register
+class _BoxType(types.StructRef):
+    pass
 
 
-def spliced(function: Function) -> Function:
-    """A `kernel` whose source merges into its caller's. Every level of calls compiles all that is
-    below it again, so this suits a thin function on top of much code."""
-    dispatcher: Any = kernel(function)
-    dispatcher.targetoptions["inline"] = "always"
-    return dispatcher
+class Box(structref.StructRefProxy):
+    """A tuple of arrays behind one pointer, read as `box.value` in a `compiled` function.
+
+    Numba unpacks every array argument on every call, which costs more than a small update.
+    Build it in a `compiled` function of the module that defines the tuple, so that the cache
+    follows that definition.
+    """
+
+    value: Any
 
 
-def entry(function: Function) -> Function:
-    """A `kernel` that Python can call."""
-    dispatcher: Any = compiled(function)
-    dispatcher.targetoptions["_nrt"] = False
-    return dispatcher
+structref.define_proxy(Box, _BoxType, ["value"])
 
 
 class Address(types.Type):
