@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from amn_control import construct
-from amn_control.learning.construction_score import SELECTIONS
+from amn_control.learning.construction.score import SELECTIONS
 
 
 def friedman(X: np.ndarray) -> np.ndarray:

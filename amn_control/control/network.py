@@ -116,8 +116,8 @@ def _rule(settings: Settings, precision: float) -> Rule:
 
 
 def _start_from_rules(learner: Learner, path: str, inputs: list[str], joints: list[str]) -> None:
-    from amn_control.learning.fuzzy_rules import apply_rules
-    from amn_control.learning.fuzzy_rules_file import load_rules
+    from amn_control.learning.fuzzy.rule_file import load_rules
+    from amn_control.learning.fuzzy.rules import apply_rules
 
     try:
         apply_rules(learner, load_rules(path), inputs, joints)

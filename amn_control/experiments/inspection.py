@@ -11,9 +11,9 @@ from amn_control.experiments.report.evidence import Evidence
 from amn_control.experiments.report.figures import facts
 from amn_control.experiments.report.pages import write_report
 from amn_control.experiments.report.view import ModelView
-from amn_control.learning.fuzzy_rules import FuzzyRule, rules_of
-from amn_control.learning.fuzzy_rules_file import save_rules
-from amn_control.learning.fuzzy_rules_summary import summary_rules
+from amn_control.learning.fuzzy.rule_file import save_rules
+from amn_control.learning.fuzzy.rules import FuzzyRule, rules_of
+from amn_control.learning.fuzzy.summary import summary_rules
 from amn_control.learning.learner import Learner
 from amn_control.learning.model_file import read_model
 

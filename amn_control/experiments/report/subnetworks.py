@@ -10,7 +10,7 @@ from amn_control.bases.cmac import Cmac
 from amn_control.bases.lattice import Lattice, SplineAxis
 from amn_control.bases.rbf import Rbf
 from amn_control.bases.sums import Sum
-from amn_control.learning.fuzzy_rules_base import leaves
+from amn_control.learning.fuzzy.rule_base import leaves
 
 SEEN = 1e-4  # the least support that counts, over the largest in the same basis
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from amn_control.bases.fuzzy import FuzzyVariable, NeuroFuzzy
 from amn_control.checks import finite, positive
-from amn_control.learning.fuzzy_rules_base import (
+from amn_control.learning.fuzzy.projection import project
+from amn_control.learning.fuzzy.rule_base import (
     Outputs,
     RuleBase,
     find,
@@ -18,7 +19,6 @@ from amn_control.learning.fuzzy_rules_base import (
     rule_bases,
     used_by,
 )
-from amn_control.learning.fuzzy_rules_projection import project
 from amn_control.learning.learner import Learner
 
 Tests = dict[str, Sequence[str]]

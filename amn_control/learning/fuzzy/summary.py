@@ -11,8 +11,8 @@ from scipy.special import entr
 
 from amn_control.bases.fuzzy import FuzzyVariable
 from amn_control.bases.lattice import SplineAxis
-from amn_control.learning.fuzzy_rules import FuzzyRule
-from amn_control.learning.fuzzy_rules_base import RuleBase, named_outputs, rule_bases, used_by
+from amn_control.learning.fuzzy.rule_base import RuleBase, named_outputs, rule_bases, used_by
+from amn_control.learning.fuzzy.rules import FuzzyRule
 from amn_control.learning.learner import Learner
 
 _TAIL = 0.1  # a share of the data that is too small to shape the sets

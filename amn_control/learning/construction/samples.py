@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from amn_control.bases.lattice import BSpline, Lattice, SplineAxis
-from amn_control.learning.construction_moves import QUANTILES, Axis, SubNetwork, inputs_of
+from amn_control.learning.construction.moves import QUANTILES, Axis, SubNetwork, inputs_of
 
 _TURN = np.linspace(-np.pi, np.pi, 5)  # a periodic cubic needs four cells
 _STRETCH = 50  # rows, at least

@@ -9,7 +9,7 @@ from amn_control.bases.lattice import Lattice
 from amn_control.bases.rbf import Rbf
 from amn_control.bases.sums import Sum
 from amn_control.learning.batch import learn_batch
-from amn_control.learning.fuzzy_rules_base import RuleBase, leaves
+from amn_control.learning.fuzzy.rule_base import RuleBase, leaves
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Rls
 

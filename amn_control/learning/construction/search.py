@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from amn_control.learning.construction_moves import Move, Moves, Structure
-from amn_control.learning.construction_score import Scorer
+from amn_control.learning.construction.moves import Move, Moves, Structure
+from amn_control.learning.construction.score import Scorer
 
 _STAY = Move("start", (), ())
 _RIDGES = (1e-6, 1e3)

@@ -12,8 +12,8 @@ from typing import Any
 import yaml
 
 from amn_control.bases.fuzzy import FuzzyVariable, plain
-from amn_control.learning.fuzzy_rules import FuzzyRule
-from amn_control.learning.fuzzy_rules_base import find
+from amn_control.learning.fuzzy.rule_base import find
+from amn_control.learning.fuzzy.rules import FuzzyRule
 from amn_control.learning.model_file import PathLike
 
 MAX_BYTES = 2**24

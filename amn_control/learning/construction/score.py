@@ -6,8 +6,8 @@ from itertools import permutations
 import numpy as np
 from scipy.linalg import lapack
 
-from amn_control.learning.construction_moves import Move, Structure, SubNetwork, inputs_of
-from amn_control.learning.construction_samples import Samples
+from amn_control.learning.construction.moves import Move, Structure, SubNetwork, inputs_of
+from amn_control.learning.construction.samples import Samples
 
 SELECTIONS = ("validation", "bic")
 _EXACT = 1e-7  # of the target's variance; without a floor, noise-free data would never stop

@@ -13,10 +13,10 @@ from amn_control.bases.lattice import Constant
 from amn_control.bases.sums import Sum, Term
 from amn_control.checks import finite, numbers, one_of, whole
 from amn_control.learning.batch import learn_batch
-from amn_control.learning.construction_moves import Moves, inputs_of
-from amn_control.learning.construction_samples import Samples
-from amn_control.learning.construction_score import SELECTIONS, Scorer
-from amn_control.learning.construction_search import Step, search
+from amn_control.learning.construction.moves import Moves, inputs_of
+from amn_control.learning.construction.samples import Samples
+from amn_control.learning.construction.score import SELECTIONS, Scorer
+from amn_control.learning.construction.search import Step, search
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Rls
 

@@ -1,0 +1,1 @@
+"""Reading a network as fuzzy rules, and writing rules into one."""
