@@ -26,7 +26,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
-from amn_control.ros.waypoints import set_seconds
+from amn_control.ros.internals import take
+from amn_control.ros.messages.waypoints import set_seconds
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.isolation import local_only_environment
 from amn_control.simulation.urdf import chain
@@ -66,9 +67,9 @@ class Contender:
         self._states.publish(state)
 
     def collect(self) -> None:
-        while taken := self._commands.handle.take_message(Float64MultiArray, False):
-            self.command = taken[0].data
-            self.answered.append(taken[1]["received_timestamp"])
+        for arrived, _, message, _ in take(self._commands):
+            self.command = message.data
+            self.answered.append(arrived)
 
     def figures(self) -> dict[str, float]:
         """Times are in µs. A state's latency runs to the first command after it."""
@@ -113,9 +114,7 @@ class Bench:
         values = self.arm.parameters() | {"model.path": str(folder / "model.npz")}
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
         started = time.monotonic()
-        program = running(
-            "-m", "amn_control.ros.controller_node", options=("--params-file", str(file))
-        )
+        program = running("-m", "amn_control.ros.node.main", options=("--params-file", str(file)))
         self.ours = self._contender(program, "joint_states", "amn_controller/commands")
         self.contenders = [self.ours]
         while self.ours.command is None:
@@ -124,7 +123,7 @@ class Bench:
             self.run(0.01)
         self.start_time = time.monotonic() - started
         if guard:
-            stack.enter_context(running("-m", "amn_control.ros.guard_node"))
+            stack.enter_context(running("-m", "amn_control.ros.guard.main"))
 
     def add_echo(self) -> Contender:
         self.contenders.append(self._contender(running("-c", ECHO), "echo/states", "echo/commands"))

@@ -14,7 +14,7 @@ from gz.transport import Node
 from std_msgs.msg import Float64
 
 from amn_control.control.references.excitation import multisine
-from amn_control.ros.plant_node import PlantLink
+from amn_control.demo.link import PlantLink
 from amn_control.simulation.plant import Plant
 from amn_control.simulation.urdf import DEMO_ARM, GAZEBO_WORLD
 

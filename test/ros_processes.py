@@ -22,7 +22,7 @@ from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
 
 from amn_control.control.controller import Controller
-from amn_control.ros.waypoints import set_seconds
+from amn_control.ros.messages.waypoints import set_seconds
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.isolation import local_only_environment
 from amn_control.simulation.mobile_base import MobileBase
@@ -31,7 +31,7 @@ from amn_control.simulation.tank import Tank
 
 ARMS = ("effort", "position", "velocity")
 INTERFACES = (*ARMS, "twist", "process")
-CONTROLLER = ("-m", "amn_control.ros.controller_node")
+CONTROLLER = ("-m", "amn_control.ros.node.main")
 PATIENCE = 20.0  # s for anything that must happen
 START_PATIENCE = 300.0  # s; the first start compiles
 EPOCH = 100.0  # s, the first stamp
@@ -119,7 +119,7 @@ class Rig:
         """Start the processes, and repeat the first state until it is answered."""
         self.spawn_controller(program)
         if guard:
-            self.guard = self.spawn("-m", "amn_control.ros.guard_node")
+            self.guard = self.spawn("-m", "amn_control.ros.guard.main")
         self.wait(lambda: self.says() or self.controller.poll() is not None, START_PATIENCE)
         assert self.controller.poll() is None
         if answered:

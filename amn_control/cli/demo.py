@@ -17,9 +17,9 @@ def run(args: argparse.Namespace) -> None:
     if not os.access(args.plot.parent, os.W_OK):
         raise ValueError(f"cannot write in {args.plot.parent.resolve()}; choose another --plot")
 
-    from amn_control.ros.plant_demo import run_demo
-    from amn_control.ros.plant_node import PlantLink
-    from amn_control.ros.plant_session import private_controller
+    from amn_control.demo.link import PlantLink
+    from amn_control.demo.private_controller import private_controller
+    from amn_control.demo.runs import run_demo
     from amn_control.simulation.arm import Arm
 
     arm = Arm()

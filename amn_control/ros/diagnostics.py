@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
+from amn_control.ros.internals import UNSERVED
 from amn_control.ros.job import Job
-from amn_control.ros.process import UNSERVED, LoopNode
+from amn_control.ros.process import LoopNode
 
 PERIOD = 1.0  # s
 

@@ -12,17 +12,14 @@ from amn_control.control.references.limits import MotionLimits
 from amn_control.control.references.path import brake
 from amn_control.control.references.source import ReferenceSource
 from amn_control.control.settings.schema import Settings
-from amn_control.ros.formats import TwistFormat
-from amn_control.ros.joint_states import JointStates
 from amn_control.ros.loop import Loop, Watchdog
+from amn_control.ros.messages.formats import TwistFormat
+from amn_control.ros.messages.joint_states import JointStates
+from amn_control.ros.messages.states import Measurements, States, Twists
 from amn_control.ros.problems import Problems
 from amn_control.ros.process import LoopNode
-from amn_control.ros.states import Measurements, States, Twists
-from amn_control.ros.wiring import command_formats
+from amn_control.ros.wiring import command_formats, is_base, plant_of
 
-ARMS = ("effort", "position", "velocity")
-# A constant command does not keep these at rest: they need feedback for as long as it can be had.
-NEED_FEEDBACK = ("effort", "process")
 SHORTEST_BRAKING = 0.15  # s
 
 
@@ -36,6 +33,7 @@ class Job:
         self.problems = problems
         self.joints: list[str] = settings["joints"]
         self.interface: str = settings["command_interface"]
+        self.plant = plant_of(settings)
         self.period: float = 1 / settings["update_rate"]
         self.lost = False  # states have timed out
         self.loop = Loop(node, min(max(self.period, 0.01), 0.05))
@@ -122,8 +120,8 @@ class Job:
             self.step()
 
     def _make_states(self) -> States:
-        if self.interface in ARMS:
+        if self.plant.jointed:
             timeout = self.settings["timeouts.state"]
             return JointStates(self.joints, self.node.seconds, self.problems, timeout)
-        kind = Twists if self.interface == "twist" else Measurements
+        kind = Twists if is_base(self.plant) else Measurements
         return kind(self.joints, self.node.seconds)

@@ -4,13 +4,12 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any
 
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from amn_control.ros.process import UNSERVED, LoopNode
+from amn_control.ros.internals import UNSERVED, Inbox
+from amn_control.ros.process import LoopNode
 
 # Hears reliable and best-effort publishers alike.
 STREAM = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -85,31 +84,17 @@ class Loop:
                 self.failure = error
 
     def _serve(self, owner: Any) -> None:
-        sources = [(s.handle, s.msg_type, s.callback) for s in self.subscriptions]
-        waiting = rclpy_implementation.WaitSet(
-            len(sources), 0, 0, 0, 0, 0, self._node.context.handle
-        )
+        inbox = Inbox(self._node, self.subscriptions)
         now = self._woke = next_tick = time.monotonic()
         while self._thread:
-            waiting.clear_entities()
-            for source in sources:
-                waiting.add_subscription(source[0])
-            waiting.wait(int(1e9 * max(min(self._period, self._alarm - now), 0.0)))
+            inbox.wait(min(self._period, self._alarm - now))
             with self.lock:
                 stalled, now = self.held_up(), time.monotonic()
                 if stalled:
                     owner.on_stall(now - self._woke)
                 self._woke = now
-                ready = [
-                    s
-                    for k, s in enumerate(sources)
-                    if stalled or waiting.is_ready("subscription", k)
-                ]
-                batch = _take(ready)
-                while self.strict_order and (stragglers := _take(sources)):
-                    batch += stragglers
-                batch.sort(key=itemgetter(0))
-                for _, callback, message, self.backlog in batch:
+                for _, callback, message, backlog in inbox.take(stalled or self.strict_order):
+                    self.backlog = backlog
                     callback(message)
                 if now >= self._alarm:
                     self._alarm = math.inf
@@ -117,18 +102,6 @@ class Loop:
                 if now >= next_tick:
                     next_tick = now + self._period
                     owner.tick()
-
-
-def _take(sources: list[tuple[Any, Any, Any]]) -> list[tuple[int, Any, Any, int]]:
-    """Return each queued message's time of arrival, its callback, itself and its backlog."""
-    batch = []
-    for handle, kind, callback in sources:
-        messages = []
-        while taken := handle.take_message(kind, False):
-            messages.append(taken)
-        for count, (message, info) in enumerate(messages, 1):
-            batch.append((info["received_timestamp"], callback, message, len(messages) - count))
-    return batch
 
 
 class Watchdog:

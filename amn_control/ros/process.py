@@ -3,61 +3,24 @@
 import ctypes
 import signal
 import sys
-import threading
 import time
 from typing import Any
 
 import rclpy
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+
+from amn_control.ros.internals import LazyClockNode
 
 HOUSEKEEPING_PERIOD = 0.25  # s
 _PR_SET_THP_DISABLE = 41
 
 
-class _Unserved(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
-UNSERVED = _Unserved()  # the executor leaves this group's entities out of its wait set
-
-
-class LoopNode(Node):
-    """A node that reads `/clock` only when asked the time.
-
-    A simulator ticks at 1 kHz, and the executor would spend more on that than control costs.
-    """
-
-    _ticks: Any = None
-    _tick_lock = threading.Lock()
-
-    def create_subscription(self, msg_type: Any, topic: str, *args: Any, **options: Any) -> Any:
-        if topic != "/clock":
-            return super().create_subscription(msg_type, topic, *args, **options)
-        self._ticks = super().create_subscription(msg_type, topic, *args, callback_group=UNSERVED)
-        return self._ticks
-
-    def destroy_subscription(self, subscription: Any) -> bool:
-        if subscription is self._ticks:
-            self._ticks = None
-        return super().destroy_subscription(subscription)
-
+class LoopNode(LazyClockNode):
     def seconds(self) -> float:
         """Return simulated time if that is in use, or else a clock that is never set."""
-        if self._ticks is None:
-            return time.monotonic()
-        return self.now().nanoseconds * 1e-9
-
-    def now(self) -> Any:
-        """Return ROS time."""
-        if self._ticks is not None:
-            with self._tick_lock:
-                if taken := self._ticks.handle.take_message(self._ticks.msg_type, False):
-                    self._ticks.callback(taken[0])
-        return self.get_clock().now()
+        return self.now().nanoseconds * 1e-9 if self.simulated else time.monotonic()
 
     def every(self, period: float, callback: Any) -> None:
         """Call back on the executor, also while simulated time is paused."""

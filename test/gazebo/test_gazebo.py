@@ -9,9 +9,9 @@ pytest.importorskip("gz.sim", reason="needs Gazebo: run `make test-gazebo`")
 
 from gazebo_arm import CONFIG, Bridge, GazeboArm
 
+from amn_control.demo.operator import Operator
+from amn_control.demo.private_controller import private_controller
 from amn_control.experiments.replay.configurations import read_parameter_file
-from amn_control.ros.plant_operator import Operator
-from amn_control.ros.plant_session import private_controller
 from amn_control.simulation.plant import follow, pid, rms
 from amn_control.simulation.urdf import DEMO_ARM
 

@@ -20,8 +20,8 @@ from reference_sources import follow, plan
 
 from amn_control.control.references.limits import MotionLimits
 from amn_control.control.references.source import ReferenceSource
-from amn_control.ros.trajectory_action import TrajectoryAction
-from amn_control.ros.waypoints import follow_arguments, trajectory_message
+from amn_control.ros.jobs.action import TrajectoryAction
+from amn_control.ros.messages.waypoints import follow_arguments, trajectory_message
 from amn_control.simulation.isolation import local_only_environment
 
 

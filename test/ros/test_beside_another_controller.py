@@ -6,7 +6,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from ros_processes import ARMS, make_plant
 from std_msgs.msg import Float64MultiArray
 
-from amn_control.ros.waypoints import point_message, seconds
+from amn_control.ros.messages.waypoints import point_message, seconds
 from amn_control.simulation.plant import follow, pid, rms
 
 NOMINAL = "amn_controller/nominal"

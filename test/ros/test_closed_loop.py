@@ -8,7 +8,7 @@ from ros_processes import make_plant
 from std_msgs.msg import Float64
 from std_srvs.srv import SetBool
 
-from amn_control.ros.waypoints import trajectory_message
+from amn_control.ros.messages.waypoints import trajectory_message
 from amn_control.simulation.plant import follow, pid, rms
 from amn_control.simulation.tank import Tank
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
 
-from amn_control.ros import joint_states
-from amn_control.ros.joint_states import JointStates
+from amn_control.ros.messages import joint_states
+from amn_control.ros.messages.joint_states import JointStates
+from amn_control.ros.messages.waypoints import set_seconds
 from amn_control.ros.problems import Problems
-from amn_control.ros.waypoints import set_seconds
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from ros_processes import ARMS, make_plant
 from sensor_msgs.msg import JointState
 
-from amn_control.ros.waypoints import seconds, set_seconds
+from amn_control.ros.messages.waypoints import seconds, set_seconds
 
 
 def part(message, order):

@@ -15,7 +15,7 @@ FAULTY = (
     """
 import signal, sys
 from amn_control.control.controller import Controller
-from amn_control.ros.controller_node import main
+from amn_control.ros.node.main import main
 def sabotage(*_):
     Controller.learn = None
     print("armed", flush=True)

@@ -52,7 +52,7 @@ def test_the_demo_cuts_the_error_tenfold_and_writes_its_plot(tmp_path):
 def test_the_real_time_plant_stands_until_commanded_and_exits_cleanly():
     environment = os.environ | local_only_environment()
     namespace = ["--ros-args", "-r", f"__ns:=/plant_{os.getpid()}"]
-    program = [sys.executable, "-m", "amn_control.ros.plant_node", *namespace]
+    program = [sys.executable, "-m", "amn_control.demo.plant_node", *namespace]
     with subprocess.Popen(program, env=environment) as plant:
         try:
             listener = [sys.executable, "-c", LISTENER, *namespace]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from amn_control.control.controller import Prepared
 from amn_control.control.model import Model
-from amn_control.ros.control_job import ControlJob
+from amn_control.ros.jobs.control import ControlJob
 
 Outcome = tuple[bool, str]
 

@@ -1,34 +1,22 @@
-"""`amn_plant`: the simulated arm behind the topics of a real one."""
+"""A simulated plant on the topics of a real one."""
 
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import rclpy
-from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
-from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from amn_control.ros.waypoints import set_seconds
+from amn_control.ros.internals import Inbox
+from amn_control.ros.messages.waypoints import set_seconds
 from amn_control.simulation.plant import Plant
 
 CLOCK_RATE = 20.0  # Hz of simulated time, for /clock and for services
 PATIENCE = 0.5  # s that a lock-step plant waits for a command
-# The node's parameters. `demo_plot`, a file name, makes it run the demo and exit.
-DEFAULTS = {
-    "command_interface": "effort",
-    "update_rate": 500.0,
-    "delay": 1,
-    "robot_description": "",
-    "lock_step": False,
-    "demo_plot": "",
-}
 
 
 class PlantLink:
@@ -51,10 +39,7 @@ class PlantLink:
         self._in_step = False
         self.listen()
         # Commands bypass the executor, which would cost more than all else in a period.
-        self._sources = list(node.subscriptions)
-        self._waiting = rclpy_implementation.WaitSet(
-            len(self._sources), 0, 0, 0, 0, 0, node.context.handle
-        )
+        self._inbox = Inbox(node, list(node.subscriptions))
 
     @property
     def stamp(self) -> float:
@@ -93,49 +78,8 @@ class PlantLink:
 
     def _receive(self, deadline: float, done: Callable[[], bool] = lambda: False) -> None:
         while True:
-            self._waiting.clear_entities()
-            for source in self._sources:
-                self._waiting.add_subscription(source.handle)
-            self._waiting.wait(int(1e9 * max(deadline - time.monotonic(), 0.0)))
-            for source in self._sources:
-                while taken := source.handle.take_message(source.msg_type, False):
-                    source.callback(taken[0])
+            self._inbox.wait(deadline - time.monotonic())
+            for _, callback, message, _ in self._inbox.take():
+                callback(message)
             if done() or time.monotonic() >= deadline:
                 return
-
-
-def serve(node: Node) -> None:
-    from amn_control.simulation.arm import Arm
-
-    settings = {name: node.declare_parameter(name, value).value for name, value in DEFAULTS.items()}
-    arm = Arm(
-        settings["command_interface"],
-        settings["update_rate"],
-        settings["delay"],
-        urdf=settings["robot_description"],
-    )
-    link = PlantLink(node, arm, settings["lock_step"])
-    if settings["demo_plot"]:
-        from amn_control.ros.plant_demo import run_demo
-
-        run_demo(link, Path(settings["demo_plot"]))
-        return
-    while rclpy.ok():
-        link.exchange()
-
-
-def main() -> None:
-    rclpy.init()
-    try:
-        serve(rclpy.create_node("amn_plant"))
-    except (KeyboardInterrupt, ExternalShutdownException):
-        pass
-    except Exception as error:
-        if rclpy.ok():  # otherwise a signal closed the context under a call
-            sys.exit(f"amn_plant: {error}")
-    finally:
-        rclpy.try_shutdown()
-
-
-if __name__ == "__main__":
-    main()

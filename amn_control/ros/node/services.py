@@ -8,9 +8,9 @@ from rclpy.parameter import Parameter
 from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
 
-from amn_control.ros.arm_job import ArmJob
-from amn_control.ros.control_job import ControlJob
-from amn_control.ros.model_store import ModelStore
+from amn_control.ros.jobs.arm import ArmJob
+from amn_control.ros.jobs.control import ControlJob
+from amn_control.ros.node.model_store import ModelStore
 
 
 def create_services(job: ControlJob, store: ModelStore) -> list[Any]:
@@ -19,7 +19,7 @@ def create_services(job: ControlJob, store: ModelStore) -> list[Any]:
 
     def on_worker(task: Callable[[], str]) -> Any:
         async def serve(request: Any, response: Any) -> Any:
-            done = Future(executor=executor)
+            done: Any = Future(executor=executor)
             work = store.submit(task)
             work.add_done_callback(lambda _: executor.create_task(done.set_result, work.result()))
             response.success, response.message = await done

@@ -19,8 +19,8 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray, String, UInt32
 
 from amn_control.control.settings.schema import Settings
-from amn_control.ros.formats import ArrayFormat
 from amn_control.ros.loop import LATCHED, STREAM, Loop
+from amn_control.ros.messages.formats import ArrayFormat
 
 SETTINGS, HEARTBEAT, QUESTION, COMMAND = (
     f"/guard/{name}" for name in ("settings", "heartbeat", "question", "command")

@@ -12,7 +12,7 @@ from rclpy.task import Future
 from amn_control.control.references.goal import Code, Goal, Outcome
 from amn_control.control.references.path import Path
 from amn_control.control.references.trajectory import TrajectoryError
-from amn_control.ros.waypoints import point_message, seconds, set_seconds
+from amn_control.ros.messages.waypoints import point_message, seconds, set_seconds
 
 CHECK_PERIOD = 0.01  # s
 FEEDBACK_PERIOD = 0.05  # s
@@ -25,7 +25,7 @@ class TrajectoryAction:
         self._node, self._job = node, job
         self._goal: Goal | None = None
         self._handle: Any = None
-        self._endings: dict[bytes, Future] = {}
+        self._endings: dict[bytes, Any] = {}
         self._start = self._next_feedback = 0.0
         self._timer = node.create_timer(
             CHECK_PERIOD, self._check, clock=Clock(clock_type=ClockType.STEADY_TIME)

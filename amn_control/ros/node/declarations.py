@@ -9,13 +9,14 @@ from rclpy.node import Node
 
 from amn_control.control.settings.parameter import Parameter
 from amn_control.control.settings.schema import schema
+from amn_control.ros.internals import given_parameters
 
 _OF_ROS_ITSELF = ("qos_overrides.", "start_type_description_service")
 
 
 def declare_given(node: Node) -> None:
-    """Declare whatever was passed in. rclpy's own option for that fails on an empty list."""
-    for name in node._parameter_overrides:
+    """Declare whatever was passed in."""
+    for name in given_parameters(node):
         if not node.has_parameter(name):
             node.declare_parameter(name, descriptor=ParameterDescriptor(dynamic_typing=True))
 

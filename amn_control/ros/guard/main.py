@@ -15,7 +15,8 @@ from std_msgs.msg import String
 
 from amn_control.control.settings.schema import Settings, schema
 from amn_control.ros import diagnostics
-from amn_control.ros.guard_link import SETTINGS
+from amn_control.ros.guard.link import SETTINGS
+from amn_control.ros.guard.watch import Watch, can_hold, feedback_only
 from amn_control.ros.loop import LATCHED
 from amn_control.ros.problems import Problems
 from amn_control.ros.process import (
@@ -25,7 +26,6 @@ from amn_control.ros.process import (
     start_ros,
     stop_ros,
 )
-from amn_control.ros.watch import Watch, can_hold, feedback_only
 
 LONGEST_STAY = 4.0  # s after a signal; launch sends SIGTERM 5 s after SIGINT
 
@@ -35,7 +35,7 @@ class GuardNode(LoopNode):
         super().__init__("amn_guard")
         self.watch: Watch | None = None
         self._successor: Watch | None = None
-        self._controller = self.declare_parameter("controller", "amn_controller").value
+        self._controller: Any = self.declare_parameter("controller", "amn_controller").value
         self._problems = Problems(self.get_logger())
         self._diagnostics = diagnostics.Diagnostics(self)
         self.create_subscription(String, self._controller + SETTINGS, self._on_settings, LATCHED)
@@ -96,7 +96,7 @@ class GuardNode(LoopNode):
         self._diagnostics.publish(state, errors, self._problems.current(), values)
 
 
-def _fixed(settings: Settings) -> Settings:
+def _fixed(settings: Settings) -> dict[str, Any]:
     known = schema(settings["joints"])
     fixed = {name: value for name, value in settings.items() if not known[name].live}
     return fixed | {"can hold": can_hold(settings)}

@@ -12,7 +12,8 @@ from rclpy.lifecycle import LifecycleNodeMixin, TransitionCallbackReturn
 from amn_control.control.settings.parameter import ParameterError
 from amn_control.control.settings.schema import JOINTS
 from amn_control.ros import diagnostics
-from amn_control.ros.declarations import declare, declare_given, plain_values
+from amn_control.ros.node.declarations import declare, declare_given, plain_values
+from amn_control.ros.node.session import Session
 from amn_control.ros.process import (
     HOUSEKEEPING_PERIOD,
     LoopNode,
@@ -20,7 +21,6 @@ from amn_control.ros.process import (
     start_ros,
     stop_ros,
 )
-from amn_control.ros.session import Session
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 

@@ -10,8 +10,8 @@ from rclpy.parameter import Parameter
 from tqdm import tqdm
 from trajectory_msgs.msg import JointTrajectory
 
-from amn_control.ros.plant_node import PlantLink
-from amn_control.ros.waypoints import trajectory_message
+from amn_control.demo.link import PlantLink
+from amn_control.ros.messages.waypoints import trajectory_message
 from amn_control.simulation.plant import rms
 
 WAYPOINT_SPACING = 0.1  # s
@@ -37,7 +37,7 @@ class Operator:
         self._trajectories = node.create_publisher(
             JointTrajectory, "amn_controller/joint_trajectory", 1
         )
-        self._parameters = node.create_client(SetParameters, "amn_controller/set_parameters")
+        self._parameters: Any = node.create_client(SetParameters, "amn_controller/set_parameters")
         self._deadline = time.monotonic() + START_PATIENCE
 
     def wait_for_controller(self) -> None:

@@ -9,12 +9,13 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray, UInt32
 
 from amn_control.control.controller import Controller
-from amn_control.control.settings.schema import Settings
-from amn_control.ros.formats import Format
-from amn_control.ros.guard_link import COMMAND, HEARTBEAT, QUESTION
-from amn_control.ros.job import ARMS, NEED_FEEDBACK, Job
+from amn_control.control.settings.schema import Settings, of_joint
+from amn_control.ros.guard.link import COMMAND, HEARTBEAT, QUESTION
+from amn_control.ros.job import Job
 from amn_control.ros.loop import STREAM
+from amn_control.ros.messages.formats import Format
 from amn_control.ros.nominal import Nominal
+from amn_control.ros.wiring import is_base, plant_of
 
 UNANSWERED = 3  # states; a plant in lock-step sends one and waits
 SETTLING = 0.25  # s
@@ -26,15 +27,15 @@ def can_hold(settings: Settings) -> bool:
     """If not, another controller's is the only feedback, and the guard passes its commands on."""
     return (
         settings["mode"] == "track"
-        or settings["command_interface"] not in NEED_FEEDBACK
-        or all(settings[f"gains.{joint}.p"] for joint in settings["joints"])
+        or not plant_of(settings).carries_load
+        or all(of_joint(settings, joint)["gains.p"] for joint in settings["joints"])
     )
 
 
 def feedback_only(settings: Settings) -> Controller:
     """Return the controller's own PID, with its limits and screening, and nothing learned."""
     return Controller.from_parameters(
-        settings
+        dict(settings)
         | {"mode": "track" if can_hold(settings) else "correct"}
         | {"correction.enabled": False, "learning.enabled": False, "learning.rule": "nlms"}
         | {"model.path": "", "model.rules": "", "model.extra_inputs": []}
@@ -100,7 +101,7 @@ class Watch(Job):
         if unsent and (self.in_charge or self.lost):
             self._send_own(self.stop, stop=True)
         self.in_charge, self._unanswered = False, 0
-        if self.interface not in NEED_FEEDBACK:
+        if not self.plant.carries_load:
             self.stop = None
 
     def _overdue(self) -> bool:
@@ -115,13 +116,13 @@ class Watch(Job):
     def _take_over(self, stop: np.ndarray) -> None:
         self.takeovers += 1
         self.problems.report("take-over", "the controller does not answer: the guard took over")
-        if self.interface == "twist" or (self._nominal and not self._nominal.live):
+        if is_base(self.plant) or (self._nominal and not self._nominal.live):
             self._retire()  # a base brakes by itself
             return
         states = self.states
         elapsed = max(states.time - self._since.time, self.period)
         velocity = np.where(np.isfinite(states.velocity), states.velocity, self._moved() / elapsed)
-        self.come_to_rest(velocity * (self.interface in ARMS))
+        self.come_to_rest(velocity * self.plant.jointed)
         self.controller.take_over(np.where(np.isfinite(self._last), self._last, stop))
         self.in_charge, self.at_rest, self._since = True, False, self._sighting()
         self._still = 0
@@ -140,7 +141,7 @@ class Watch(Job):
             self._still = self._still + 1 if still else 0
             self.at_rest = self._still >= STILL_SPELLS
             self._since = self._sighting()
-            if braked and self.interface not in NEED_FEEDBACK:
+            if braked and not self.plant.carries_load:
                 self.halt()
 
     def _retire(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import Float64, Float64MultiArray
 
+from amn_control.control.plants import Plant
 from amn_control.control.settings.parameter import ParameterError
 
 TWIST_COMPONENTS = tuple(f"{part}_{axis}" for part in ("linear", "angular") for axis in "xyz")
@@ -85,7 +86,7 @@ class TwistFormat(Format):
 class ControllerStateFormat(Format):
     """joint_trajectory_controller's `controller_state`, which is only ever read."""
 
-    def __init__(self, joints: Sequence[str], interface: str) -> None:
+    def __init__(self, joints: Sequence[str], plant: Plant) -> None:
         try:
             from control_msgs.msg import JointTrajectoryControllerState
         except ImportError as error:
@@ -95,7 +96,9 @@ class ControllerStateFormat(Format):
             ) from error
         self.kind = JointTrajectoryControllerState
         self._joints = joints
-        self._field = {"position": "positions", "velocity": "velocities"}.get(interface, "effort")
+        self._field = (
+            "positions" if plant.sets_pose else "velocities" if plant.sets_speed else "effort"
+        )
 
     def read(self, message: Any) -> Sequence[float]:
         return by_name(self._joints, message.joint_names, getattr(message.output, self._field))

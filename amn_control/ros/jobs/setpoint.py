@@ -8,9 +8,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from amn_control.control.references.setpoint import Setpoint
-from amn_control.ros.control_job import ControlJob
-from amn_control.ros.formats import by_name
-from amn_control.ros.waypoints import seconds
+from amn_control.ros.jobs.control import ControlJob
+from amn_control.ros.messages.formats import by_name
+from amn_control.ros.messages.waypoints import seconds
 
 
 class SetpointJob(ControlJob):
@@ -21,7 +21,7 @@ class SetpointJob(ControlJob):
     def connect(self) -> None:
         super().connect()
         topic = self.settings["topics.reference"]
-        if self.interface == "process":
+        if not self.plant.jointed:
             self.loop.subscribe(Float64, topic, self._on_value)
         else:
             self.loop.subscribe(JointState, topic, self._on_joints)

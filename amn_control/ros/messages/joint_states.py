@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import JointState
 
+from amn_control.ros.messages.states import ABSURD, States
+from amn_control.ros.messages.waypoints import seconds
 from amn_control.ros.problems import Problems
-from amn_control.ros.states import ABSURD, States
-from amn_control.ros.waypoints import seconds
 
 NEAR_ZERO = 0.003  # from here a joint may read exactly zero next
 DISCOVERY = 0.3  # s for another publisher to show itself

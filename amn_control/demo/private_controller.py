@@ -25,7 +25,7 @@ def private_controller(parameters: dict[str, Any]) -> Iterator[tuple[Node, Calla
     with ExitStack() as stack:
         file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".yaml"))
         yaml.safe_dump({"/**": {"ros__parameters": parameters | {"use_sim_time": True}}}, file)
-        program = [sys.executable, "-m", "amn_control.ros.controller_node"]
+        program = [sys.executable, "-m", "amn_control.ros.node.main"]
         options = ["--params-file", file.name, "--log-level", "error"]
         controller = stack.enter_context(subprocess.Popen([*program, *remaps, *options]))
         rclpy.init(args=remaps, signal_handler_options=SignalHandlerOptions.NO)

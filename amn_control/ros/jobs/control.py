@@ -1,7 +1,7 @@
 """What the controller's jobs share: one step from a sample to a command, stops and take-overs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from std_msgs.msg import Float64
 
-from amn_control.ros.guard_link import PATIENCE_AFTER_STALL, PATIENCE_AT_START, GuardLink
-from amn_control.ros.job import NEED_FEEDBACK, Job
-from amn_control.ros.telemetry import TelemetryTopics
+from amn_control.control.settings.schema import changed
+from amn_control.ros.guard.link import PATIENCE_AFTER_STALL, PATIENCE_AT_START, GuardLink
+from amn_control.ros.job import Job
+from amn_control.ros.jobs.telemetry import TelemetryTopics
 
 
 @dataclass
@@ -50,10 +51,10 @@ class ControlJob(Job):
 
     def change(self, changes: dict[str, Any]) -> None:
         """Apply live parameters, or raise ParameterError and change nothing."""
-        before = self.controller.settings
+        before: Mapping[str, Any] = self.controller.settings
         self.controller.set_parameters(changes)
-        after = self.controller.settings
-        self.settings = self.settings | {k: after[k] for k in changes if after[k] != before[k]}
+        after = self.controller.settings.items()
+        self.settings = changed(self.settings, {k: v for k, v in after if v != before[k]})
 
     def set_active(self, active: bool) -> None:
         self.active, self._stop = active, None
@@ -128,7 +129,7 @@ class ControlJob(Job):
             return
         self._stop = stop = self.stop_command()
         self.send_stop(stop)
-        if self.interface in NEED_FEEDBACK:
+        if self.plant.carries_load:
             self.guard.beat(stop)
         else:
             self.guard.release()

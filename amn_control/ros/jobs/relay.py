@@ -9,11 +9,10 @@ import numpy as np
 from amn_control.control.references.setpoint import Setpoint
 from amn_control.control.references.stream import Stream
 from amn_control.control.settings.parameter import ParameterError
-from amn_control.ros.formats import ControllerStateFormat, TwistFormat
-from amn_control.ros.job import NEED_FEEDBACK
+from amn_control.ros.jobs.setpoint import SetpointJob
+from amn_control.ros.messages.formats import ControllerStateFormat, TwistFormat
+from amn_control.ros.messages.waypoints import seconds
 from amn_control.ros.nominal import Nominal
-from amn_control.ros.setpoint_job import SetpointJob
-from amn_control.ros.waypoints import seconds
 
 PASSIVE_TIMEOUT = 0.5  # s, as in the replay of a log
 IN_STEP = 3  # states in a row that the other controller must answer, for us to wait for it
@@ -55,7 +54,7 @@ class RelayJob(SetpointJob):
             return
         if self.passive:
             self._observe()
-        elif self.interface == "effort":
+        elif self.plant.torque:
             self._answer_in_step()
         else:
             self._answer_now()
@@ -72,13 +71,13 @@ class RelayJob(SetpointJob):
         if self._streamed():
             return super().reference()
         self.references.hold(states.time, states.position)
-        if self.interface == "velocity":
+        if self.plant.sets_speed:
             self.references.value[1:] = self._commanded.sample(states.time)[:2]
         return self.references.value
 
     def complaints(self) -> Iterator[str]:
         yield from super().complaints()
-        blind = self.interface in NEED_FEEDBACK and self._told is None and not self._streamed()
+        blind = self.plant.carries_load and self._told is None and not self._streamed()
         if self.active and not self.nominal.live:
             yield f"no commands on {self.nominal.topic}"
         elif self.commanding and blind:
@@ -94,9 +93,9 @@ class RelayJob(SetpointJob):
         if isinstance(form, ControllerStateFormat):
             told = form.reference(message)
             self._told = np.nan_to_num(told) if np.isfinite(told[0]).all() else None
-        if self.interface == "position":
+        if self.plant.sets_pose:
             self.references.stream(0.0, values)
-        elif self.interface == "velocity":
+        elif self.plant.sets_speed:
             self._commanded.push(self.states.time, values)
         self._answered |= perf_counter() - self._stepped_at < self.period / 2
         self._answer_if_waiting()

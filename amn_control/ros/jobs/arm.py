@@ -10,9 +10,9 @@ from trajectory_msgs.msg import JointTrajectory
 from amn_control.control.references.excitation import excitation
 from amn_control.control.references.path import Path
 from amn_control.control.references.trajectory import TrajectoryError, trajectory
+from amn_control.ros.jobs.setpoint import SetpointJob
 from amn_control.ros.loop import RELIABLE
-from amn_control.ros.setpoint_job import SetpointJob
-from amn_control.ros.waypoints import follow_arguments
+from amn_control.ros.messages.waypoints import follow_arguments
 
 
 class ArmJob(SetpointJob):
@@ -30,7 +30,7 @@ class ArmJob(SetpointJob):
         heard = node.create_subscription(JointTrajectory, topic, self._on_trajectory, RELIABLE)
         self._closers.append(lambda: node.destroy_subscription(heard))
         with suppress(ImportError):
-            from amn_control.ros.trajectory_action import TrajectoryAction
+            from amn_control.ros.jobs.action import TrajectoryAction
 
             self._closers.append(TrajectoryAction(node, settings["topics.action"], self).destroy)
 
@@ -53,10 +53,11 @@ class ArmJob(SetpointJob):
             time, state = self._present()
             if np.abs(state[1]).max() > 1e-3:
                 raise TrajectoryError("the excitation starts from rest, and the arm is moving")
-            options = {k: self.settings[f"excitation.{k}"] for k in ("seconds", "reach", "speed")}
             self._excitations += 1
-            limits = self.references.limits
-            return excitation(time, state[0], limits, seed=self._excitations, **options)
+            settings = self.settings
+            size = settings["excitation.seconds"], settings["excitation.reach"]
+            speed, limits = settings["excitation.speed"], self.references.limits
+            return excitation(time, state[0], limits, *size, speed, self._excitations)
 
         return self._start(plan)
 

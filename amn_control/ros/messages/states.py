@@ -8,8 +8,8 @@ import numpy as np
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64
 
-from amn_control.ros.formats import TwistFormat
-from amn_control.ros.waypoints import seconds
+from amn_control.ros.messages.formats import TwistFormat
+from amn_control.ros.messages.waypoints import seconds
 
 ABSURD = 1e12  # no sensor reads this; NaN fails the same comparison
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from amn_control.control.controller import Controller
 from amn_control.control.settings.schema import Settings, validate
-from amn_control.ros.arm_job import ArmJob
-from amn_control.ros.control_job import ControlJob, Counts
 from amn_control.ros.diagnostics import missing_states, wrong_types
-from amn_control.ros.model_store import ModelStore, identity
+from amn_control.ros.jobs.arm import ArmJob
+from amn_control.ros.jobs.control import ControlJob, Counts
+from amn_control.ros.jobs.relay import BaseJob, RelayJob
+from amn_control.ros.jobs.setpoint import SetpointJob
+from amn_control.ros.node.model_store import ModelStore, identity
+from amn_control.ros.node.services import create_services
 from amn_control.ros.problems import Problems
 from amn_control.ros.process import LoopNode
-from amn_control.ros.relay_job import BaseJob, RelayJob
-from amn_control.ros.services import create_services
-from amn_control.ros.setpoint_job import SetpointJob
-from amn_control.ros.wiring import complete, resolved
+from amn_control.ros.wiring import complete, is_base, plant_of, resolved
 
 
 class Session:
@@ -111,8 +111,9 @@ class Session:
 
 
 def _job_for(settings: Settings) -> type[ControlJob]:
-    if settings["command_interface"] == "twist":
+    plant = plant_of(settings)
+    if is_base(plant):
         return BaseJob
     if settings["mode"] != "track":
         return RelayJob
-    return SetpointJob if settings["command_interface"] == "process" else ArmJob
+    return ArmJob if plant.jointed else SetpointJob

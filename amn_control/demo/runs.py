@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from amn_control.ros.plant_node import PlantLink
-from amn_control.ros.plant_operator import Operator
+from amn_control.demo.link import PlantLink
+from amn_control.demo.operator import Operator
 from amn_control.simulation.demo_plot import draw
 from amn_control.simulation.plant import rms
 

@@ -1,0 +1,1 @@
+"""`amn demo` and `amn_plant`: a simulated arm behind the topics of a real one."""

@@ -1,0 +1,1 @@
+"""`amn_guard`, and the controller's side of their agreement."""

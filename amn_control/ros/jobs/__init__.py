@@ -1,0 +1,1 @@
+"""What the controller does with each state: one job for each way of using it."""

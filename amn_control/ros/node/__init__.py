@@ -1,0 +1,1 @@
+"""`amn_controller`: its lifecycle, parameters, services and model file."""
