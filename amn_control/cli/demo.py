@@ -1,8 +1,9 @@
 """`amn demo`: the simulated arm in this process, and the controller node in another."""
 
 import argparse
-import os
 from pathlib import Path
+
+from amn_control.cli.output_files import check_outputs, keeping_old
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot {args.plot} must end in .png, .svg or .pdf")
-    if not os.access(args.plot.parent, os.W_OK):
-        raise ValueError(f"cannot write in {args.plot.parent.resolve()}; choose another --plot")
+    check_outputs({args.plot.suffix.lower(): args.plot}, [])
 
     from amn_control.demo.link import PlantLink
     from amn_control.demo.private_controller import private_controller
@@ -23,5 +23,5 @@ def run(args: argparse.Namespace) -> None:
     from amn_control.simulation.arm import Arm
 
     arm = Arm()
-    with private_controller(arm.parameters()) as (node, alive):
+    with private_controller(arm.parameters()) as (node, alive), keeping_old(args.plot):
         run_demo(PlantLink(node, arm, lock_step=True), args.plot, alive)

@@ -6,7 +6,8 @@ from pathlib import Path
 from time import perf_counter
 
 from amn_control.cli.log_options import add_log_arguments, open_log
-from amn_control.cli.output import check_outputs, print_json, print_table
+from amn_control.cli.output import print_json, print_table
+from amn_control.cli.output_files import check_outputs, keeping_old
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
 
     started = perf_counter()
     report = args.report or args.out.with_suffix(".html")
-    check_outputs([args.out, report], [args.log, args.urdf])
+    check_outputs({".npz": args.out, ".html": report}, [args.log, args.urdf])
     urdf = read_description(args.urdf, []) if args.urdf else ""
     with open_log(args) as log:
         log.require_learnable()
@@ -43,8 +44,10 @@ def run(args: argparse.Namespace) -> None:
             from amn_control.experiments.fit.efforts import fit_efforts
 
             fit = fit_efforts(log, urdf)
-    fit.model.save(args.out)
-    fit.write_report(report, args.log)
+    with keeping_old(args.out):
+        fit.model.save(args.out)
+    with keeping_old(report):
+        fit.write_report(report, args.log)
 
     seconds, scores, means = perf_counter() - started, fit.scores(), fit.means()
     if args.json:

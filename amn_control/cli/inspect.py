@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from amn_control.cli.log_options import add_log_arguments, open_log
-from amn_control.cli.output import check_outputs, print_json, print_table
+from amn_control.cli.output import print_json, print_table
+from amn_control.cli.output_files import check_outputs, keeping_old
 from amn_control.experiments.report.markup import shown
 
 _PRINTED_SUBNETWORKS = 15
@@ -37,14 +38,16 @@ def run(args: argparse.Namespace) -> None:
     from amn_control.experiments.inspection import Inspection
 
     report = args.report or Path(f"{args.model.stem}.inspect.html")
-    check_outputs([report, args.save_rules], [args.model, args.log])
+    check_outputs({".html": report, ".yaml": args.save_rules}, [args.model, args.log])
     inspection = Inspection(args.model, args.min_support)
     if args.log:
         with open_log(args, inspection.joints_read()) as log:
             inspection.compare_with(log)
-    found = inspection.write_report(report)
+    with keeping_old(report):
+        found = inspection.write_report(report)
     if args.save_rules:
-        inspection.save_rules(args.save_rules)
+        with keeping_old(args.save_rules):
+            inspection.save_rules(args.save_rules)
     if args.json:
         print_json(found | {"report": str(report)})
     elif args.rules is not None:

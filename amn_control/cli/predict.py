@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from amn_control.cli.log_options import add_log_arguments, open_log
-from amn_control.cli.output import check_outputs, print_json, print_table
+from amn_control.cli.output import print_json, print_table
+from amn_control.cli.output_files import check_outputs, keeping_old
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +27,12 @@ def run(args: argparse.Namespace) -> None:
     from amn_control.control.model import Model
     from amn_control.experiments.fit.predict import joints_read_by, write_predictions
 
-    check_outputs([args.out], [args.model, args.log])
+    check_outputs({".csv": args.out}, [args.model, args.log])
     model = Model.load(args.model)
     if model.target == "effort":
         print("This model predicts measured effort or current, not commands.", file=sys.stderr)
         args.command_topic = args.command_topic or "none"
-    with open_log(args, joints_read_by(model)) as log:
+    with open_log(args, joints_read_by(model)) as log, keeping_old(args.out):
         result = write_predictions(model, log, args.out)
     if args.json:
         print_json({"out": str(args.out), "target": model.target, **result})

@@ -7,7 +7,8 @@ from time import perf_counter
 from typing import Any
 
 from amn_control.cli.log_options import add_log_arguments, open_log
-from amn_control.cli.output import check_outputs, print_json, print_table
+from amn_control.cli.output import print_json, print_table
+from amn_control.cli.output_files import check_outputs, keeping_old
 
 _EXAMPLES = """examples:
   amn replay my_bag
@@ -53,8 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from amn_control.cli.init import read_description
+    from amn_control.control.plants import ARM_INTERFACES
     from amn_control.control.settings.schema import JOINTS
-    from amn_control.experiments.logs.table import INTERFACES
     from amn_control.experiments.replay import summary
     from amn_control.experiments.replay.compare import compare
     from amn_control.experiments.replay.configurations import configurations
@@ -62,7 +63,8 @@ def run(args: argparse.Namespace) -> None:
 
     started = perf_counter()
     report = args.report or Path(f"{args.log.resolve().stem}.replay.html")
-    check_outputs([args.out, report], [args.log, args.urdf, args.model, *args.config])
+    inputs = [args.log, args.urdf, args.model, args.bag, *args.config]
+    check_outputs({".npz": args.out, ".html": report}, inputs)
     if args.bag and args.bag.exists():
         raise FileExistsError(f"{args.bag} exists; a bag needs a new folder")
     common = {}
@@ -74,19 +76,21 @@ def run(args: argparse.Namespace) -> None:
         common["command_interface"] = args.interface
     given = {k: v | common for k, v in configurations(args.config, args.set, args.sweep).items()}
     first = next(iter(given.values()))
-    if first.get("command_interface") in INTERFACES:
+    if first.get("command_interface") in ARM_INTERFACES:
         args.interface = first["command_interface"]
     with open_log(args, JOINTS.check(first["joints"]) if "joints" in first else None) as log:
         comparison = compare(log, given, args.hold_out, args.jobs)
         best = comparison.outcomes[0]
         if log.target == "effort":
             print(summary.MEASURED_EFFORT, file=sys.stderr)
-        summary.write_replay_report(report, comparison, log)
+        with keeping_old(report):
+            summary.write_replay_report(report, comparison, log)
         model = best.model
         if args.bag or (args.out and args.hold_out):
             model = learn_all(log, given[best.label], args.bag)
         if args.out and model:
-            model.save(args.out)
+            with keeping_old(args.out):
+                model.save(args.out)
 
     seconds, length = perf_counter() - started, comparison.excerpts.rows / comparison.excerpts.rate
     ranking, joints = summary.ranking(comparison), summary.by_joint(comparison, log)
