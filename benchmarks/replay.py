@@ -43,7 +43,7 @@ def record_laps(arm: Arm, laps: int) -> np.ndarray:
 def write_bag(
     path: Path, plugin: StoragePlugin, joints: list[str], laps: np.ndarray, rows: int
 ) -> None:
-    store = get_typestore(Stores.ROS2_HUMBLE)
+    store = get_typestore(Stores.ROS2_JAZZY)
     make = store.types
     header = make["std_msgs/msg/Header"](make["builtin_interfaces/msg/Time"](0, 0), "")
     layout = make["std_msgs/msg/MultiArrayLayout"]([], 0)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from amn_control.control.model import Model
-from amn_control.experiments.logs.table import INTERFACES
+from amn_control.control.plants import ARM_INTERFACES
 from amn_control.experiments.report.evidence import Evidence
 from amn_control.experiments.report.figures import facts
 from amn_control.experiments.report.pages import write_report
@@ -46,7 +46,7 @@ class Inspection:
         from amn_control.experiments.excerpts import Excerpts
 
         model = self._named_model()
-        comparable = model.target == "command" and model.interface in INTERFACES
+        comparable = model.target == "command" and model.interface in ARM_INTERFACES
         if comparable and log.interface not in (None, model.interface):
             raise ValueError(
                 f"the model gives {model.interface} commands, but {log.path} seems to hold "

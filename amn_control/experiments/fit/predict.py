@@ -11,6 +11,7 @@ from amn_control.bases.reserved import RateOf
 from amn_control.bases.sums import Sum
 from amn_control.control.model import QUANTITIES, Model, input_names
 from amn_control.control.network import TIMING
+from amn_control.control.plants import PLANTS, nominal
 from amn_control.experiments.fit.rows import inputs_of
 from amn_control.experiments.logs.csv_writer import write_csv
 from amn_control.experiments.logs.log import Log
@@ -34,12 +35,7 @@ def joints_read_by(model: Model) -> list[str]:
 
 def nominal_commands(interface: str, samples: Samples) -> np.ndarray:
     """What would be sent, with no model, to get this motion. A twist is logged as positions."""
-    nominal = {
-        "position": samples.position,
-        "velocity": samples.velocity,
-        "twist": samples.position,
-    }
-    return nominal.get(interface, np.zeros(samples.position.shape))
+    return nominal(PLANTS[interface], samples.position, samples.velocity)
 
 
 def predicted(model: Model, samples: Samples, period: float) -> np.ndarray:

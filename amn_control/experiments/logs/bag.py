@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ _SUFFIXES = (".mcap", ".db3", ".bag")
 _SURVEYED_MESSAGES = 2000
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
-Message = tuple[Any, int, bytes]  # connection, arrival in ns, bytes
+type Message = tuple[Any, int, bytes]  # connection, arrival in ns, bytes
 
 
 class Bag:
@@ -50,7 +50,7 @@ class Bag:
         places = {column: place for place, column in enumerate(columns)}
         topics = {column.topic for column in columns} & set(self.topics)
         messages = self._messages(topics)
-        while batch := list(islice(messages, BLOCK_ROWS)):
+        for batch in batched(messages, BLOCK_ROWS):
             table = np.full((len(columns), len(batch)), np.nan)
             if ARRIVAL in places:
                 table[places[ARRIVAL]] = np.array([message[1] for message in batch]) * 1e-9
@@ -103,7 +103,7 @@ class Bag:
                 raise _damage(reader.path, place, error) from error
 
     def _series(
-        self, topic: str, batch: list[Message]
+        self, topic: str, batch: Sequence[Message]
     ) -> Iterator[tuple[np.ndarray, Column, np.ndarray]]:
         own = [row for row, message in enumerate(batch) if message[0].topic == topic]
         rows = np.array(own, int)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from amn_control.control.plants import ARM_INTERFACES
 from amn_control.experiments.logs.samples import Samples
-from amn_control.experiments.logs.table import INTERFACES
 
 _CLOSE = 0.25  # squared distance from a measured quantity, over that quantity's variance
 _DECISIVE = np.log(2.5)  # the odds that settle between two orders
@@ -12,8 +12,8 @@ _LAGS = (0.0, 0.05, 0.2)  # s over which changes are taken, and at least one row
 
 def interface_of(sample: Samples) -> str:
     """A servo's measured position or velocity stays close to its command. Otherwise: effort."""
-    distances = dict.fromkeys(INTERFACES, np.inf) | {"effort": _CLOSE}
-    for interface in INTERFACES:
+    distances = dict.fromkeys(ARM_INTERFACES, np.inf) | {"effort": _CLOSE}
+    for interface in ARM_INTERFACES:
         measured = getattr(sample, interface)
         squared = _distances(sample.command, measured)
         elements = np.flatnonzero(np.isfinite(squared).any(axis=1))

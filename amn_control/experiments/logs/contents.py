@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amn_control.control.plants import ARM_INTERFACES
 from amn_control.experiments.logs import topics
 from amn_control.experiments.logs.commands import driven_joints, interface_of
 from amn_control.experiments.logs.pairing import Selection, paired
 from amn_control.experiments.logs.samples import Samples, completed, moving, spread
 from amn_control.experiments.logs.survey import Survey, period_from_motion, period_from_stamps
 from amn_control.experiments.logs.table import (
-    INTERFACES,
     Column,
     ContentError,
     LogError,
@@ -33,8 +33,8 @@ class LogOptions:
     rate: float | None = None  # Hz; replaces the log's own times
 
     def __post_init__(self) -> None:
-        if self.interface not in (None, *INTERFACES):
-            raise LogError(f"interface is {self.interface!r}; use one of {', '.join(INTERFACES)}")
+        if self.interface not in (None, *ARM_INTERFACES):
+            raise LogError(f"interface is {self.interface!r}; use {', '.join(ARM_INTERFACES)}")
         if self.rate is not None and not 0 < self.rate < np.inf:
             raise LogError(f"rate must be a positive number of Hz, not {self.rate}")
         if self.joints and len(set(self.joints)) < len(self.joints):
@@ -139,7 +139,7 @@ class Contents:
         return [joints[index] for index in order]
 
     def _infer_interface(self) -> str:
-        named = [name for name in INTERFACES if name in (self.command_topic or "").lower()]
+        named = [name for name in ARM_INTERFACES if name in (self.command_topic or "").lower()]
         return named[0] if len(named) == 1 else interface_of(self._derived_sample())
 
     def _derived_sample(self) -> Samples:
@@ -152,7 +152,7 @@ class Contents:
         positions = [Column(self._states, joint, "position") for joint in joints]
         heard = next(self._source.blocks(positions), np.empty((0, len(joints))))
         self.selection = Selection(
-            self._states, joints, commands, np.isfinite(heard).sum(axis=0).argmax()
+            self._states, joints, commands, int(np.isfinite(heard).sum(axis=0).argmax())
         )
         efforts = set(joints) & set(self._source.topics[self._states].series.get("effort", ()))
         expected = {"effort": len(efforts), "command": sum(c != _NOTHING for c in commands)}

@@ -111,24 +111,17 @@ def _fill_with_slope(out: np.ndarray, values: np.ndarray, time: np.ndarray, peri
         stamps = time[run] - time[run[0]]
         grid = np.linspace(0, stamps[-1], max(3, round(stamps[-1] / period) + 1))
         window = min(_window(period), (len(grid) - 1) | 1)
-        slope = _smoothed_slope(np.interp(grid, stamps, values[run]), window) / grid[1]
+        even = np.interp(grid, stamps, values[run])
+        first, (middle,), last = np.split(_slopes(window) / grid[1], [window // 2, window // 2 + 1])
+        slope = np.r_[first @ even[:window], np.correlate(even, middle), last @ even[-window:]]
         rows = np.arange(run[0], run[-1] + 1)
         rows = rows[np.isnan(out[rows]) & np.isfinite(values[rows])]
         out[rows] = np.interp(time[rows] - time[run[0]], grid, slope)
 
 
-def _smoothed_slope(even: np.ndarray, window: int) -> np.ndarray:
-    """Equals scipy's savgol_filter, whose import and set-up would dominate on a short log."""
-    fit, slopes = _cubic(window)
-    half = window // 2
-    middle = np.correlate(even, slopes[half] @ fit)
-    first, last = slopes[:half] @ (fit @ even[:window]), slopes[-half:] @ (fit @ even[-window:])
-    return np.concatenate([first, middle, last])
-
-
 @cache
-def _cubic(window: int) -> tuple[np.ndarray, np.ndarray]:
-    """Maps from a window's values to a polynomial, and from that to its slope per step."""
-    half, powers = window // 2, np.arange(min(4, window))
-    x = np.linspace(-1, 1, window)[:, None]
-    return np.linalg.pinv(x**powers), powers * x ** (powers - 1).clip(0) / half
+def _slopes(window: int) -> np.ndarray:
+    """The filter as a matrix, from a window's values to each one's slope: its set-up is slow."""
+    from scipy.signal import savgol_filter
+
+    return savgol_filter(np.eye(window), window, min(3, window - 1), deriv=1, axis=0)

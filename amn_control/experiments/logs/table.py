@@ -8,7 +8,6 @@ import numpy as np
 
 BLOCK_ROWS = 16384
 MEASURED = ("position", "velocity", "acceleration", "effort")
-INTERFACES = ("effort", "position", "velocity")
 
 Kind = Literal["plain", "joint_state", "controller_state", "array"]
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from amn_control.experiments.logs.table import INTERFACES, ContentError, Topic
+from amn_control.control.plants import ARM_INTERFACES
+from amn_control.experiments.logs.table import ContentError, Topic
 
 NO_COMMANDS = "none"
 _COMMAND_NAME = re.compile(r"command|cmd", re.I)
@@ -49,9 +50,9 @@ def command_topic(topics: Mapping[str, Topic], states: str, wanted: str | None) 
 def command_series(topic: Topic, holds_states: bool) -> dict[str, list[str]]:
     """The topic's series that may be commands. The effort among the states is never one."""
     if topic.kind == "joint_state" and not holds_states:
-        quantities = [*INTERFACES, "command"]
+        quantities = [*ARM_INTERFACES, "command"]
     else:
-        quantities = ["command", *(f"output/{interface}" for interface in INTERFACES)]
+        quantities = ["command", *(f"output/{interface}" for interface in ARM_INTERFACES)]
     return {quantity: topic.series[quantity] for quantity in quantities if quantity in topic.series}
 
 

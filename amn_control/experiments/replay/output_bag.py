@@ -43,7 +43,7 @@ def learn_all(log: Log, parameters: Mapping[str, Any], bag: Path | None = None) 
 class _Topics:
     def __init__(self, writer: Writer, controller: Controller) -> None:
         self._writer, self._controller = writer, controller
-        self._types = get_typestore(Stores.ROS2_HUMBLE)
+        self._types = get_typestore(Stores.ROS2_JAZZY)
         self._signals = [
             self._connect(f"/{_NODE}/{topic_token(joint)}/{signal}", "std_msgs/msg/Float64")
             for signal in SIGNALS

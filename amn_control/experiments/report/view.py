@@ -8,6 +8,7 @@ import numpy as np
 
 from amn_control.bases.basis import Basis
 from amn_control.control.model import Model
+from amn_control.control.plants import PLANTS
 from amn_control.experiments.report.subnetworks import (
     SEEN,
     SubNetwork,
@@ -62,7 +63,7 @@ class ModelView:
     def of(cls, model: Model, data: np.ndarray | None = None) -> "ModelView":
         view = cls(model.learner, model.inputs, model.joints, data)
         view.quantity, view.interface = model.target, model.interface
-        if model.target == "command" and model.interface in ("position", "velocity", "twist"):
+        if model.target == "command" and not PLANTS[model.interface].carries_load:
             view.quantity = "correction"
         if (known := model.calibration) and known["power"].any():
             view.noise = np.sqrt(known["power"] / known["precision"])
