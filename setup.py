@@ -3,7 +3,7 @@ from glob import glob
 from setuptools import setup
 
 setup(
-    python_requires=">=3.10",  # in setup.cfg it would become an object that colcon cannot read
+    python_requires=">=3.12",  # in setup.cfg it would become an object that colcon cannot read
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/amn_control"]),
         ("share/amn_control", ["package.xml"]),

@@ -1,11 +1,11 @@
 """The library beside its peers, each in its best form. Ratios above 1 are in our favour."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import numpy as np
 import padasip
 from _timing import best_times, duration, one_by_one
-from PyFixedReps import TileCoder, TileCoderConfig
 from river import linear_model, optim
 from scipy.interpolate import NdBSpline
 from scipy.linalg.blas import daxpy, ddot, dsymv, dsyr
@@ -52,6 +52,15 @@ def spline_nlms() -> None:
 
 def cmac() -> None:
     X, y = data(2000)
+    work = "learn_one, CMAC, 16 overlays"
+    learner = Learner(Cmac([(0, 1)] * 3, cells=7 * 16, generalisation=16), Nlms(0.5))
+    ours = one_by_one(learner.learn_one, X, y.tolist())
+    if not find_spec("PyFixedReps"):
+        mine = duration(best_times(ours, rounds=25)[0] / len(X))
+        print(f"{work:42} {mine:>9}   PyFixedReps is not installed: its wheels end at Python 3.12")
+        return
+    from PyFixedReps import TileCoder, TileCoderConfig
+
     coder = TileCoder(TileCoderConfig(tiles=8, tilings=16, dims=3))
     weights = np.zeros(coder.features())
 
@@ -60,10 +69,8 @@ def cmac() -> None:
         old = weights[active]
         weights[active] = old + (target - np.add.reduce(old)) * (0.5 / 16)
 
-    learner = Learner(Cmac([(0, 1)] * 3, cells=7 * 16, generalisation=16), Nlms(0.5))
     peers = {"PyFixedReps + numpy LMS": one_by_one(tiles_lms, X, y.tolist())}
-    ours = one_by_one(learner.learn_one, X, y.tolist())
-    compare("learn_one, CMAC, 16 overlays", len(X), ours, peers, rounds=25)
+    compare(work, len(X), ours, peers, rounds=25)
 
 
 def batches(order: int, rows: int) -> None:

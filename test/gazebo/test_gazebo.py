@@ -4,9 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-
-pytest.importorskip("gz.sim", reason="needs Gazebo: run `make test-gazebo`")
-
 from gazebo_arm import CONFIG, Bridge, GazeboArm
 
 from amn_control.demo.operator import Operator
@@ -23,9 +20,14 @@ TEST_SECONDS, LEARNING_SECONDS = 15, 240
 SCORED = slice(1500, None)  # for every contender, the first 3 s are left to settle
 
 
+@pytest.fixture(scope="module")
+def python(pytestconfig):
+    return pytestconfig.option.gazebo_python or pytest.skip("needs Gazebo: `make test-gazebo`")
+
+
 @pytest.fixture
-def arm(tmp_path):
-    arm = GazeboArm(tmp_path)
+def arm(python, tmp_path):
+    arm = GazeboArm(python, tmp_path)
     yield arm
     arm.close()
 
@@ -41,12 +43,12 @@ def test_the_arm_stands_until_the_first_command_and_then_is_free(arm):
 
 
 @pytest.fixture(scope="module")
-def sweep(tmp_path_factory):
+def sweep(python, tmp_path_factory):
     """Return the PID's error for scales of p, i and d, which reach past stability."""
     errors = {}
     for p, i, d in itertools.product([1, 2, 3, 4, 6], [0.5, 1, 2], [1, 1.3]):
         scales = (p, p * i, d)
-        arm = GazeboArm(tmp_path_factory.mktemp("sweep"))
+        arm = GazeboArm(python, tmp_path_factory.mktemp("sweep"))
         policy = pid(arm, GAINS * np.array(scales)[:, None])
         follow(arm, policy, np.zeros((750, 3, 6)))
         errors[scales] = rms(follow(arm, policy, arm.motion(TEST_SECONDS, seed=1))[SCORED])
