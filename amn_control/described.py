@@ -2,16 +2,15 @@
 
 import inspect
 import reprlib
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 import amn_control
+from amn_control.fixed import Fixed
 
-Self = TypeVar("Self", bound="Described")
 
-
-class Described:
+class Described(Fixed):
     """Turns to and from a plain JSON spec: {"type": class name, argument: value, ...}.
 
     Defining a subclass registers it. One that the package exports is imported on demand.
@@ -24,7 +23,7 @@ class Described:
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments. By default, the attributes that have their names."""
-        names = inspect.signature(type(self)).parameters
+        names = inspect.signature(self.__init__).parameters  # type: ignore[misc]
         if missing := [name for name in names if not hasattr(self, name)]:
             raise ValueError(
                 f"{type(self).__name__} cannot be saved: keep {', '.join(missing)} in attributes "
@@ -36,7 +35,7 @@ class Described:
         return {"type": type(self).__name__, **_plain(self.arguments())}
 
     @classmethod
-    def from_spec(cls: type[Self], spec: dict[str, Any]) -> Self:
+    def from_spec(cls, spec: dict[str, Any]) -> Self:
         name = str(spec.get("type"))
         if name in amn_control.__all__:
             getattr(amn_control, name)

@@ -20,5 +20,8 @@ class RateOf(Reserved):
     """Weights for the time derivatives of a basis's functions, which one input cannot give."""
 
     def __init__(self, basis: Basis) -> None:
+        if not isinstance(basis, Basis):
+            raise ValueError(f"RateOf needs a basis, such as BSpline(...), not {basis!r}")
         self.basis = basis
         super().__init__(basis.size)
+        self.inputs = basis.inputs  # its owner evaluates `basis` on the same vector

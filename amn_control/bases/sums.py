@@ -41,7 +41,9 @@ class Sum(Basis):
         columns = sorted({column for term in self.terms for column in term.columns})
         super().__init__(ends[-1], sum(term.max_active for term in self.terms), columns)
         needed = max(term.inputs for term in self.terms)
-        self.inputs = needed if inputs is None else whole("inputs", inputs, needed)
+        self.inputs = needed if inputs is None else whole("inputs", inputs, 0)
+        if self.inputs < needed:
+            raise ValueError(f"a term reads input {needed - 1}, but inputs is {self.inputs}")
 
     def arguments(self) -> dict[str, Any]:
         return {"terms": self.terms, "inputs": self.inputs}

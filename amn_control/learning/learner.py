@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, override
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from amn_control.bases.basis import Basis
 from amn_control.checks import FLOAT, finite, numbers, sample, samples, vector, whole
+from amn_control.fixed import Fixed
 from amn_control.learning.loops import Loops, channel_health, reopen_channel
 from amn_control.learning.model_file import PathLike, naming, read_model, write_model
 from amn_control.rules.memory import Memory, allocate
@@ -35,7 +36,7 @@ class Health(NamedTuple):
     largest: float
 
 
-class Learner:
+class Learner(Fixed):
     """y = sum of weight * basis function, learned one sample at a time.
 
     `prior` holds each function's relative prior variance, as (size,) or (outputs, size).
@@ -59,6 +60,10 @@ class Learner:
         self.prior.flags.writeable = False
         self.memory = self._fresh_memory()
         self._loops = Loops(basis, self.memory)
+
+    @override
+    def _is_fixed(self, name: str) -> bool:
+        return name in ("basis", "rule", "outputs", "prior", "memory")
 
     def _fresh_memory(self) -> Memory:
         prior = np.atleast_2d(self.prior) * self.rule.initial_covariance
@@ -209,7 +214,7 @@ class Learner:
         return header, {"prior": self.prior, **to_arrays(self.memory)}
 
     @classmethod
-    def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> "Learner":
+    def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
         basis, rule = Basis.from_spec(header["basis"]), Rule.from_spec(header["rule"])
         learner = cls(basis, rule, header["outputs"], arrays["prior"])
         from_arrays(learner.memory, arrays)
@@ -222,7 +227,7 @@ class Learner:
         write_model(path, *self.to_contents())
 
     @classmethod
-    def load(cls, path: PathLike) -> "Learner":
+    def load(cls, path: PathLike) -> Self:
         contents = read_model(path)
         with naming(path):
             return cls.from_contents(*contents)

@@ -1,12 +1,14 @@
 """Model files: a NumPy .npz archive of plain arrays and a JSON header. Nothing is pickled."""
 
+import fcntl
+import glob
 import json
 import os
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,20 +37,33 @@ def write_model(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, 
         _check_size(sum(sizes.values()), sizes["header"])
     target = Path(path).expanduser().resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
+    with _draft_of(target) as draft, draft.open("xb") as file:
+        np.savez(file, **members)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    """A hidden name to write to, which then replaces `target`.
+
+    Each save holds a shared lock on the folder, and a kill releases it. So a draft that is found
+    under the exclusive lock was left by a kill.
+    """
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            np.savez(file, **members)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
     folder = os.open(target.parent, os.O_RDONLY)
     try:
+        with suppress(BlockingIOError, PermissionError):  # a save under way, or another user's
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for left in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 32}.tmp"):
+                left.unlink(missing_ok=True)
+        fcntl.flock(folder, fcntl.LOCK_SH)
+        yield draft
+        draft.replace(target)
         os.fsync(folder)  # makes the rename itself survive a power cut
     finally:
         os.close(folder)
+        draft.unlink(missing_ok=True)
 
 
 def read_model(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -17,11 +17,6 @@ class Rule(Described):
     kind: int
     initial_covariance = 1.0
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in vars(self):
-            raise AttributeError(f"{name} is fixed: give a new Learner a new rule and `start_from`")
-        super().__setattr__(name, value)
-
     def settings(self) -> np.ndarray:
         """The record that the kernels read."""
         record = np.zeros(1, SETTINGS)

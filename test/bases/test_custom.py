@@ -54,7 +54,11 @@ def test_a_spec_of_an_unknown_class_says_what_to_do():
 
 
 def test_an_argument_that_was_not_kept_is_named():
-    basis = Harmonics(2)
-    del basis.count
+    class Forgetful(Harmonics):
+        def __init__(self, count):
+            super().__init__(count)
+            del self.count
+
+    basis = Forgetful(3)
     with pytest.raises(ValueError, match="keep count in attributes"):
         basis.to_spec()

@@ -102,7 +102,7 @@ def test_sums_terms_and_products():
         (lambda: Products([[(0, "exp")]]), "value, sin, cos, versine, tanh"),
         (lambda: Products([0, 1]), "list of factors"),
         (lambda: Sum([]), "number of terms"),
-        (lambda: Sum([Term(Constant(), 3)], inputs=2), "from 4"),
+        (lambda: Sum([Term(Constant(), 3)], inputs=2), "reads input 3, but inputs is"),
     ],
 )
 def test_bad_arguments(build, message):

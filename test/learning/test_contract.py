@@ -138,6 +138,22 @@ def test_what_is_not_a_sample_is_refused(bad):
     assert not learner.weights.any()
 
 
+def test_nothing_that_the_kernels_rely_on_can_be_replaced(basis):
+    learner = Learner(basis, Nlms())
+    X, y = data(5)
+    learner.learn_many(X, y)
+    for owner, names in [
+        (learner, ["basis", "rule", "outputs", "prior", "memory"]),
+        (learner.rule, ["kind", *vars(learner.rule)]),
+        (basis, list(vars(basis))),
+    ]:
+        for name in names:
+            with pytest.raises(AttributeError, match=f"{name} is fixed"):
+                setattr(owner, name, 10**6)
+            with pytest.raises(AttributeError, match=f"{name} is fixed"):
+                delattr(owner, name)
+
+
 def test_empty_and_read_only_batches():
     learner = Learner(BASES["bspline"], Nlms())
     X, y = data(5)

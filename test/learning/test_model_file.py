@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from networks import BASES, data
 
-from amn_control import Learner, Nlms, Rls
+from amn_control import BSpline, Learner, Nlms, RateOf, Rls, Sum
 from amn_control.learning import model_file
 from amn_control.learning.model_file import ModelError, read_model, write_model
 
@@ -80,6 +80,14 @@ def test_wrong_contents_are_refused_by_name(learner, path, fields, replaced, mes
         Learner.load(path)
 
 
+def test_a_rate_of_an_input_that_is_out_of_range_is_refused(path):
+    header, arrays = Learner(Sum([RateOf(BSpline([[0, 1]]))], inputs=3), Rls()).to_contents()
+    header["basis"]["terms"][0]["basis"]["basis"]["inputs"] = [10**9]
+    write_model(path, header, arrays)
+    with pytest.raises(ModelError, match=r"arm\.model: a term reads input 1000000000, but inputs"):
+        Learner.load(path)
+
+
 def test_the_size_limit_holds_for_reading_and_writing(learner, path, monkeypatch):
     monkeypatch.setattr(model_file, "MAX_BYTES", 2**20)
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
@@ -103,7 +111,7 @@ def test_a_full_disk_leaves_the_previous_file_and_no_litter(path, monkeypatch):
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 
-def test_a_kill_during_a_save_leaves_the_previous_file(path):
+def test_a_kill_during_a_save_leaves_the_previous_file_and_the_next_save_tidies_up(learner, path):
     script = """
 import os, signal, sys
 import numpy as np
@@ -119,6 +127,21 @@ write_model(sys.argv[1], {}, {"written": np.zeros(100_000), "next": Fatal()})
     before = path.read_bytes()
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == -signal.SIGKILL
     assert path.read_bytes() == before
+    assert len(list(path.parent.iterdir())) == 2
+    learner.save(path)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_save_spares_the_draft_of_one_that_is_under_way(learner, path):
+    class Interrupting:
+        nbytes = 0
+
+        def __array__(self, *arguments, **options):
+            learner.save(path)
+            return np.ones(1)
+
+    write_model(path, {}, {"slow": Interrupting()})
+    assert list(read_model(path)[1]) == ["slow"]
 
 
 def test_saving_follows_links_and_makes_folders(learner, tmp_path):
