@@ -1,19 +1,53 @@
 """Bags and CSV files of a small known plant, serialised by rosbags itself."""
 
+import re
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from amn_control.experiments.logs.csv_writer import write_csv
+from amn_control.experiments.logs.log import Log
+from amn_control.experiments.logs.options import LogOptions
 from amn_control.simulation.plant import follow, pid
 
 JOINTS = ["shoulder", "arm/elbow", "wrist"]
 CONTROLLER_STATE = "control_msgs/msg/JointTrajectoryControllerState"
 START = 1_700_000_000.0
+PUBLIC = Path(__file__).parents[2] / "shared" / "data"
+needs_public_logs = pytest.mark.skipif(not PUBLIC.is_dir(), reason=f"no public logs in {PUBLIC}")
+
+
+def continental(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+SAVED_AS = {
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": continental,
+    "quoted decimal commas": lambda t: re.sub(r"[^;\n]+", r'"\g<0>"', continental(t)).replace(
+        ";", ","
+    ),
+    "thousands": lambda text: continental(text).replace("\n1700000", "\n1.700.000."),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "BOM and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "blank rows": lambda text: text.replace("\n", "\n\n,,,\n  \n", 9),
+    "title rows": lambda text: "Run 3, left arm\nlogged: elbow/position\n\n" + text,
+    "upper case": str.upper,
+    "mixed case": lambda text: text.replace("wrist/velocity", "Wrist/Velocity"),
+    "padding": lambda text: text.replace(",", " , "),
+    "numpy's header": lambda text: "# " + text,
+    "extra column": lambda text: text.replace("\n", ",remark\n"),
+}
+
+
+def read(path, derive=True, **options):
+    with Log(path, LogOptions(**options)) as log:
+        return log, log.read(derive)
 
 
 def motion(seconds=4.0, rate=100.0, joints=3, start=0.0):
@@ -44,7 +78,7 @@ def write_log(path, data, quantities=("position", "velocity", "command"), joints
 
 @cache
 def store(ros1=False):
-    types = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    types = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
     points = (
         ("desired", "actual", "error") if ros1 else ("reference", "feedback", "error", "output")
     )

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from time import perf_counter
 
+from amn_control.cli.arguments import add_xacro_arguments
+from amn_control.cli.description import read_description
 from amn_control.cli.log_options import add_log_arguments, open_log
 from amn_control.cli.output import print_json, print_table
 from amn_control.cli.output_files import check_outputs, keeping_old
@@ -17,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Example: amn fit my_bag --urdf arm.urdf --out arm.npz"
     )
     add_log_arguments(parser)
+    add_xacro_arguments(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL.npz", help="the model")
     parser.add_argument(
         "--urdf",
@@ -28,13 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from amn_control.cli.init import read_description
-
     started = perf_counter()
     report = args.report or args.out.with_suffix(".html")
     check_outputs({".npz": args.out, ".html": report}, [args.log, args.urdf])
-    urdf = read_description(args.urdf, []) if args.urdf else ""
-    with open_log(args) as log:
+    urdf = read_description(args.urdf, args.mappings)
+    with open_log(args, urdf=urdf) as log:
         log.require_learnable()
         if log.target == "command":
             from amn_control.experiments.fit.commands import fit_commands

@@ -4,23 +4,25 @@ import argparse
 import sys
 from pathlib import Path
 
+from amn_control.cli.arguments import add_joints, add_xacro_arguments
+from amn_control.cli.description import read_description
+from amn_control.control.plants import ARM_INTERFACES
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("description", type=Path, metavar="URDF", help="a URDF or xacro file")
-    parser.add_argument("mappings", nargs="*", metavar="NAME:=VALUE", help="xacro arguments")
+    add_xacro_arguments(parser)
     parser.add_argument("--out", type=Path, help="a new file to write (default: print)")
     parser.add_argument(
         "--interface",
         default="effort",
-        choices=["effort", "position", "velocity"],
+        choices=ARM_INTERFACES,
         help="what the joints take as commands (default: %(default)s)",
     )
     parser.add_argument(
         "--rate", type=float, default=500.0, help="of joint_states, in Hz (default: %(default)g)"
     )
-    parser.add_argument(
-        "--joints", nargs="+", metavar="JOINT", help="in command order (default: all but fingers)"
-    )
+    add_joints(parser, "in command order (default: all but a gripper's)")
     parser.add_argument(
         "--gravity-compensated",
         action="store_true",
@@ -51,26 +53,3 @@ def run(args: argparse.Namespace) -> None:
         file.write(text)
     print(f"Wrote {args.out}. Start with:")
     print(f"  ros2 run amn_control amn_controller --ros-args --params-file {args.out}")
-
-
-def read_description(path: Path, mappings: list[str]) -> str:
-    """Return the URDF's text, with any xacro expanded."""
-    import xml.etree.ElementTree as ET
-
-    if not all(":=" in mapping for mapping in mappings):
-        raise ValueError(f"xacro arguments look like NAME:=VALUE, unlike {' '.join(mappings)}")
-    try:
-        robot = ET.parse(path).getroot()
-    except ET.ParseError as error:
-        raise ValueError(f"{path} is not XML: {error}") from error
-    text = ET.tostring(robot, encoding="unicode")
-    if "xacro" not in text and path.suffix.lower() != ".xacro":
-        return text
-
-    import xacro
-
-    try:
-        arguments = dict(mapping.split(":=", 1) for mapping in mappings)
-        return xacro.process_file(str(path), mappings=arguments).toxml()
-    except xacro.XacroException as error:
-        raise ValueError(f"xacro cannot expand {path}: {error}") from error

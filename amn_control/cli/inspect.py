@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     check_outputs({".html": report, ".yaml": args.save_rules}, [args.model, args.log])
     inspection = Inspection(args.model, args.min_support)
     if args.log:
-        with open_log(args, inspection.joints_read()) as log:
+        with open_log(args, inspection.joints_read(), inspection.unguessable_interface()) as log:
             inspection.compare_with(log)
     with keeping_old(report):
         found = inspection.write_report(report)

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from amn_control.cli.arguments import add_joints, assignments
+from amn_control.control.plants import INTERFACES
+
 if TYPE_CHECKING:
     from amn_control.experiments.logs.log import Log
 
@@ -16,36 +19,55 @@ def add_log_arguments(parser: argparse.ArgumentParser, name: str = "log") -> Non
         name,
         type=Path,
         metavar="LOG",
-        help="a rosbag2 folder, an .mcap, .db3 or ROS 1 .bag file, or a CSV file",
+        help="a ROS bag, a LeRobot dataset, or a table as text or Parquet",
     )
     group = parser.add_argument_group("reading the log (each is found from the log if omitted)")
-    group.add_argument("--state-topic", metavar="TOPIC", help="JointState or controller_state")
-    group.add_argument(
-        "--command-topic",
-        metavar="TOPIC",
-        help="Float64MultiArray, JointState or controller_state; 'none' ignores the commands",
+    add = group.add_argument
+    add("--state-topic", metavar="TOPIC", help="JointState, controller_state, Odometry or Float64")
+    add("--command-topic", metavar="TOPIC", help="'none' ignores the commands")
+    add_joints(group, "the joints to use, in command order; also names what has only numbers")
+    add(
+        "--interface",
+        choices=INTERFACES,
+        help="what the commands mean; twist and process are never guessed",
     )
-    group.add_argument(
-        "--joints",
-        type=lambda text: [joint.strip() for joint in text.split(",")],
-        metavar="A,B,...",
-        help="the joints to use, in command order; this also names a command array's elements",
+    add("--rate", type=float, metavar="HZ", help="treat the rows as evenly spaced at this rate")
+    add(
+        "--column",
+        action="append",
+        default=[],
+        metavar="SOURCE=NAME",
+        help="read a table's column, by name or number, as time or <joint>/<quantity>; repeatable",
     )
-    group.add_argument(
-        "--interface", choices=("effort", "position", "velocity"), help="what the commands mean"
-    )
-    group.add_argument(
-        "--rate", type=float, metavar="HZ", help="treat the rows as evenly spaced at this rate"
+    add(
+        "--unit",
+        action="append",
+        default=[],
+        metavar="NAME=UNIT",
+        help="such as time=ms, position=deg, velocity=rpm or elbow/position=4096/turn; repeatable",
     )
 
 
-def open_log(args: argparse.Namespace, joints: Sequence[str] | None = None) -> "Log":
-    """Open the log, and say on stderr what was found. `joints` is the default for --joints."""
-    from amn_control.experiments.logs.contents import LogOptions
+def open_log(
+    args: argparse.Namespace,
+    joints: Sequence[str] | None = None,
+    interface: str | None = None,
+    urdf: str = "",
+) -> "Log":
+    """Open the log, and say on stderr what was found. The others are defaults for the options."""
     from amn_control.experiments.logs.log import Log
+    from amn_control.experiments.logs.options import LogOptions
 
     options = LogOptions(
-        args.state_topic, args.command_topic, args.joints or joints, args.interface, args.rate
+        args.state_topic,
+        args.command_topic,
+        args.joints,
+        args.interface or interface,
+        args.rate,
+        assignments("--column", args.column),
+        assignments("--unit", args.unit),
+        joints,
+        urdf,
     )
     log = Log(args.log, options)
     for note in log.notes:

@@ -2,16 +2,19 @@
 
 import argparse
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+
+from amn_control.cli.arguments import Parser
 
 # Each is a module of amn_control.cli with add_arguments(parser) and run(args), which may return
 # an exit status. Only the chosen module is imported.
 COMMANDS = {
     "demo": "Watch a simulated arm learn its own dynamics over ROS 2 topics.",
     "init": "Write a commented parameter file from a URDF or xacro.",
-    "fit": "Learn a model from a bag or CSV log, and score it on held-out motion.",
+    "fit": "Learn a model from a log, and score it on held-out motion.",
     "predict": "Write what a model predicts for each row of a log.",
     "replay": "Stream a log through the node's learner, and compare configurations.",
     "inspect": "Show a saved model's structure, coverage, rules and curves.",
@@ -22,6 +25,7 @@ EXTRAS = {
     "matplotlib": "plot",
     "mujoco": "sim",
     "pinocchio": "urdf",
+    "pyarrow": "logs",
     "rclpy": "ros",
     "rosbags": "logs",
     "xacro": "urdf",
@@ -29,7 +33,7 @@ EXTRAS = {
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="amn", description="Online learning control with associative memory networks."
     )
     choices = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
@@ -39,19 +43,22 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
             module = import_module(f"amn_control.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(arguments or ["--help"])
+    return parser.read(arguments or ["--help"])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     # Read when numpy loads. On matrices this small, threads made a fit twice as slow.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    args = parse(sys.argv[1:] if arguments is None else arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    args = parse(arguments)
     try:
         return args.run(args) or 0
     except KeyboardInterrupt:
         return 130
     except (ValueError, OSError) as error:
         problem = " ".join(str(error).splitlines())
+        if options := getattr(error, "options_to_try", None):
+            problem += f"\nCheck this guess, and try: {shlex.join(['amn', *arguments, *options])}"
     except ModuleNotFoundError as error:
         package = str(error.name).partition(".")[0]
         if package not in EXTRAS:

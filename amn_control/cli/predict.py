@@ -7,6 +7,7 @@ from pathlib import Path
 from amn_control.cli.log_options import add_log_arguments, open_log
 from amn_control.cli.output import print_json, print_table
 from amn_control.cli.output_files import check_outputs, keeping_old
+from amn_control.control.plants import PLANTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
     if model.target == "effort":
         print("This model predicts measured effort or current, not commands.", file=sys.stderr)
         args.command_topic = args.command_topic or "none"
-    with open_log(args, joints_read_by(model)) as log, keeping_old(args.out):
+    interface = None if PLANTS[model.interface].jointed else model.interface
+    with open_log(args, joints_read_by(model), interface) as log, keeping_old(args.out):
         result = write_predictions(model, log, args.out)
     if args.json:
         print_json({"out": str(args.out), "target": model.target, **result})

@@ -6,6 +6,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+from amn_control.cli.arguments import add_xacro_arguments
+from amn_control.cli.description import read_description
 from amn_control.cli.log_options import add_log_arguments, open_log
 from amn_control.cli.output import print_json, print_table
 from amn_control.cli.output_files import check_outputs, keeping_old
@@ -19,6 +21,7 @@ _EXAMPLES = """examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
     add_log_arguments(parser)
+    add_xacro_arguments(parser)
     add = parser.add_argument_group("what to replay").add_argument
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add(
@@ -53,8 +56,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from amn_control.cli.init import read_description
-    from amn_control.control.plants import ARM_INTERFACES
     from amn_control.control.settings.schema import JOINTS
     from amn_control.experiments.replay import summary
     from amn_control.experiments.replay.compare import compare
@@ -68,17 +69,17 @@ def run(args: argparse.Namespace) -> None:
     if args.bag and args.bag.exists():
         raise FileExistsError(f"{args.bag} exists; a bag needs a new folder")
     common = {}
-    if args.urdf:
-        common["robot_description"] = read_description(args.urdf, [])
+    if urdf := read_description(args.urdf, args.mappings):
+        common["robot_description"] = urdf
     if args.model:
         common["model.path"] = str(args.model.resolve(strict=True))
     if args.interface:
         common["command_interface"] = args.interface
     given = {k: v | common for k, v in configurations(args.config, args.set, args.sweep).items()}
     first = next(iter(given.values()))
-    if first.get("command_interface") in ARM_INTERFACES:
-        args.interface = first["command_interface"]
-    with open_log(args, JOINTS.check(first["joints"]) if "joints" in first else None) as log:
+    joints = JOINTS.check(first["joints"]) if "joints" in first else None
+    urdf = str(first.get("robot_description") or "")
+    with open_log(args, joints, first.get("command_interface"), urdf) as log:
         comparison = compare(log, given, args.hold_out, args.jobs)
         best = comparison.outcomes[0]
         if log.target == "effort":
@@ -93,16 +94,16 @@ def run(args: argparse.Namespace) -> None:
                 model.save(args.out)
 
     seconds, length = perf_counter() - started, comparison.excerpts.rows / comparison.excerpts.rate
-    ranking, joints = summary.ranking(comparison), summary.by_joint(comparison, log)
+    ranking, by_joint = summary.ranking(comparison), summary.by_joint(comparison, log)
     files = {"report": report, "model": args.out, "bag": args.bag}
     written = {name: str(path) for name, path in files.items() if path}
     if args.json:
         log_facts = log.summary() | {"rows": comparison.excerpts.rows, "seconds": length}
-        result = {"log": log_facts, "ranking": ranking, "joints": joints, "remarks": best.remarks}
+        result = {"log": log_facts, "ranking": ranking, "joints": by_joint, "remarks": best.remarks}
         print_json(result | {"seconds": seconds} | written)
         return
     print_table(ranking)
     print()
-    print_table(joints)
+    print_table(by_joint)
     print("", *best.remarks, sep="\n")
     print(f"Replayed {length:.4g} s in {seconds:.3g} s. Wrote {', '.join(written.values())}")

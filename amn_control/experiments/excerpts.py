@@ -23,6 +23,7 @@ class Excerpts:
     def __init__(self, log: Log) -> None:
         self.rows, self.rate = 0, log.require_rate("align commands with states")
         self._joints, self._sampled = log.joints, log.sampled_commands
+        self._wraps = log.options.jointed
         self._stride = _RUN_ROWS * (log.rows // _MOST_ROWS + 1)
         self._parts: list[Samples] = []
         self._numbers: list[np.ndarray] = []
@@ -36,7 +37,8 @@ class Excerpts:
 
     @cached_property
     def samples(self) -> Samples:
-        return Samples.joined(list(completed(self._parts, 1 / self.rate, self._sampled)))
+        chunks = completed(self._parts, 1 / self.rate, self._sampled, self._wraps)
+        return Samples.joined(list(chunks))
 
     def targets(self, target: str, interface: str, joints: Sequence[str]) -> np.ndarray:
         """What a learner predicts: the command beyond the nominal one, or the measured effort."""

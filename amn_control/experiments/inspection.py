@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from amn_control.control.model import Model
-from amn_control.control.plants import ARM_INTERFACES
+from amn_control.control.plants import PLANTS
 from amn_control.experiments.report.evidence import Evidence
 from amn_control.experiments.report.figures import facts
 from amn_control.experiments.report.pages import write_report
@@ -42,12 +42,16 @@ class Inspection:
 
         return joints_read_by(self._named_model())
 
+    def unguessable_interface(self) -> str | None:
+        """The model's interface, if a log's reader has to be told it."""
+        interface = self._named_model().interface
+        return None if PLANTS[interface].jointed else interface
+
     def compare_with(self, log: "Log") -> None:
         from amn_control.experiments.excerpts import Excerpts
 
         model = self._named_model()
-        comparable = model.target == "command" and model.interface in ARM_INTERFACES
-        if comparable and log.interface not in (None, model.interface):
+        if model.target == "command" and log.interface not in (None, model.interface):
             raise ValueError(
                 f"the model gives {model.interface} commands, but {log.path} seems to hold "
                 f"{log.interface} commands; if that is wrong, give --interface"

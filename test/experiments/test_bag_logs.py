@@ -1,16 +1,18 @@
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 from log_files import (
     JOINTS,
+    PUBLIC,
     array,
     commands,
     controller_state,
     joint_state,
     motion,
+    needs_public_logs,
+    read,
     states,
     store,
     write_bag,
@@ -19,18 +21,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rosbags.highlevel import AnyReader
 
 from amn_control.experiments.logs import bag
-from amn_control.experiments.logs.contents import LogOptions
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.logs.samples import stretches
 from amn_control.experiments.logs.table import LogError
 
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 DATA = motion()
-
-
-def read(path, derive=True, **options):
-    with Log(path, LogOptions(**options)) as log:
-        return log, log.read(derive)
 
 
 def assert_is_the_motion(path, **options):
@@ -234,11 +229,11 @@ def test_a_file_that_is_no_bag(tmp_path, name, content):
         read(tmp_path / name)
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs the public bags in ../shared/data")
+@needs_public_logs
 @pytest.mark.parametrize(("name", "rate"), [("ur3e_bag", 500), ("abitobot_bag", 20)])
 def test_public_bags_agree_with_rosbags_own_decoder(name, rate):
-    log, samples = read(SHARED / name)
-    with AnyReader([SHARED / name], default_typestore=store()) as reader:
+    log, samples = read(PUBLIC / name)
+    with AnyReader([PUBLIC / name], default_typestore=store()) as reader:
         wanted = [c for c in reader.connections if c.topic == "/joint_states"]
         messages = [reader.deserialize(raw, c.msgtype) for c, _, raw in reader.messages(wanted)]
     assert (log.joints, log.target, log.rate) == (messages[0].name, "effort", rate)

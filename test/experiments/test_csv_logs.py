@@ -1,53 +1,24 @@
 import csv
-import re
 
 import numpy as np
 import pytest
-from log_files import JOINTS, motion, write_log
+from log_files import JOINTS, SAVED_AS, motion, read, write_log
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import savgol_filter
 
 from amn_control.experiments.logs import csv_file
-from amn_control.experiments.logs.contents import LogOptions
 from amn_control.experiments.logs.csv_writer import write_csv
 from amn_control.experiments.logs.log import Log
+from amn_control.experiments.logs.options import LogOptions
 from amn_control.experiments.logs.table import LogError
 
 DATA = motion()
-
-
-def read(path, **options):
-    with Log(path, LogOptions(**options)) as log:
-        return log, log.read()
 
 
 def rewritten(tmp_path, change):
     path = write_log(tmp_path / "log.csv", DATA)
     path.write_bytes(change(path.read_text()).encode())
     return path
-
-
-def continental(text):
-    return text.replace(",", ";").replace(".", ",")
-
-
-SAVED_AS = {
-    "semicolons": lambda text: text.replace(",", ";"),
-    "decimal commas": continental,
-    "quoted decimal commas": lambda t: re.sub(r"[^;\n]+", r'"\g<0>"', continental(t)).replace(
-        ";", ","
-    ),
-    "thousands": lambda text: continental(text).replace("\n1700000", "\n1.700.000."),
-    "tabs": lambda text: text.replace(",", "\t"),
-    "BOM and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-    "blank rows": lambda text: text.replace("\n", "\n\n,,,\n  \n", 9),
-    "title rows": lambda text: "Run 3, left arm\nlogged: elbow/position\n\n" + text,
-    "upper case": str.upper,
-    "mixed case": lambda text: text.replace("wrist/velocity", "Wrist/Velocity"),
-    "padding": lambda text: text.replace(",", " , "),
-    "numpy's header": lambda text: "# " + text,
-    "extra column": lambda text: text.replace("\n", ",remark\n"),
-}
 
 
 @pytest.mark.parametrize("change", SAVED_AS.values(), ids=SAVED_AS)

@@ -1,11 +1,9 @@
 """`amn fit` and `amn predict` on logs of measured effort."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from fit_runs import amn
-from log_files import JOINTS, motion, write_log
+from log_files import JOINTS, PUBLIC, motion, needs_public_logs, write_log
 
 from amn_control.cli.main import main
 from amn_control.control.installation import check_suits
@@ -16,7 +14,6 @@ from amn_control.experiments.fit.rows import inputs_of, sampled, telling_rows
 from amn_control.experiments.logs.log import Log
 from amn_control.learning.model_file import ModelError
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 MEASURED = ("position", "velocity", "acceleration", "effort")
 
 
@@ -150,10 +147,10 @@ def test_evidence_credits_the_trait_that_explains_the_target():
     assert variances[-1] < 1e-4
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the public logs in ../shared/data are absent")
+@needs_public_logs
 @pytest.mark.parametrize(("bag", "joints"), [("ur3e_bag", 6), ("abitobot_bag", 10)])
 def test_the_public_bags_need_no_options(tmp_path, bag, joints):
-    result = amn("fit", DATA / bag, "--out", tmp_path / "model.npz")
+    result = amn("fit", PUBLIC / bag, "--out", tmp_path / "model.npz")
     assert len(result["joints"]) == joints and result["nmse"] < result["linear_nmse"]
-    written = amn("predict", tmp_path / "model.npz", DATA / bag, "--out", tmp_path / "out.csv")
+    written = amn("predict", tmp_path / "model.npz", PUBLIC / bag, "--out", tmp_path / "out.csv")
     assert written["rows"] == result["rows"]

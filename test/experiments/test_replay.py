@@ -4,21 +4,31 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-from log_files import JOINTS, commands, motion, record, states, store, write_bag, write_log
+from log_files import (
+    JOINTS,
+    PUBLIC,
+    commands,
+    motion,
+    needs_public_logs,
+    record,
+    states,
+    store,
+    write_bag,
+    write_log,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from rosbags.highlevel import AnyReader
 
 from amn_control import Controller
 from amn_control.cli.main import main
 from amn_control.control.model import Model
-from amn_control.experiments.logs.contents import LogOptions
 from amn_control.experiments.logs.log import Log
+from amn_control.experiments.logs.options import LogOptions
 from amn_control.experiments.replay.compare import compare
 from amn_control.experiments.replay.configurations import configurations
 from amn_control.experiments.replay.playback import playback
 from amn_control.simulation.arm import Arm
 
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 DATA = motion(30)
 PASSIVE = {"joints": JOINTS, "update_rate": 100, "mode": "passive"}
 
@@ -163,8 +173,8 @@ def test_playback_keeps_recorded_commands_off_their_topic(bag):
     assert "/arm/commands" not in parameters.values()
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs the public bags in ../shared/data")
+@needs_public_logs
 @pytest.mark.parametrize("name", ["ur3e_bag", "abitobot_bag"])
 def test_public_bags_need_no_options(amn, name):
-    assert amn("replay", SHARED / name, "--out", "m.npz")["ranking"][0]["held_out_nmse"] > 0
-    assert "measured effort" in amn("inspect", "m.npz", "--log", SHARED / name)["model"]["predicts"]
+    assert amn("replay", PUBLIC / name, "--out", "m.npz")["ranking"][0]["held_out_nmse"] > 0
+    assert "measured effort" in amn("inspect", "m.npz", "--log", PUBLIC / name)["model"]["predicts"]

@@ -61,7 +61,7 @@ def fit_commands(log: Log, urdf: str = "") -> Fit:
 
     bodies: dict[str, RigidBody | None] = {FROM_URDF if urdf else NO_BODY: None}
     # A velocity drive's commands hold the load's rate of change, not the load.
-    if not urdf and len(moving) > 1 and log.interface != "velocity":
+    if not urdf and len(moving) > 1 and log.options.jointed and log.interface != "velocity":
         bodies[IDENTIFIED] = _identified(log, samples[rows[: ends[-1]]], moving)
     controllers = {name: Controller(settings, body) for name, body in bodies.items()}
     excerpts, stages = _learn(log, controllers, marks)

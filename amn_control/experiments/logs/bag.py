@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from rosbags import rosbag1, rosbag2
 
+from amn_control.control.plants import PLANTS
 from amn_control.experiments.logs.table import ARRIVAL, BLOCK_ROWS, Column, LogError, Topic
-from amn_control.experiments.logs.wire import KINDS, MessageError, decode
+from amn_control.experiments.logs.wire import MessageError, decode, kinds_for
 
 _SUFFIXES = (".mcap", ".db3", ".bag")
 _SURVEYED_MESSAGES = 2000
@@ -25,8 +26,10 @@ type Message = tuple[Any, int, bytes]  # connection, arrival in ns, bytes
 class Bag:
     """A bag's folder, one of its files, or a folder of files that has no metadata.yaml."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, interface: str | None = None) -> None:
+        self._path, self._kinds = path, kinds_for(interface)
+        self.units, self.interface = {ARRIVAL: "s"}, interface
+        self.notes: list[str] = []
         self._stack = ExitStack()
         self._totals: Counter[str] = Counter()
         self._shares: Counter[Column] = Counter()
@@ -69,13 +72,18 @@ class Bag:
     def _survey(self) -> None:
         connections = [c for reader in self._readers for c in reader.connections if c.msgcount]
         for connection in connections:
-            if connection.msgtype in KINDS:
-                self.topics[connection.topic] = Topic(KINDS[connection.msgtype])
+            if connection.msgtype in self._kinds:
+                kind = self._kinds[connection.msgtype]
+                self.topics[connection.topic] = Topic(kind, numbered=kind == "scalar")
                 self._totals[connection.topic] += connection.msgcount
         if not self.topics:
             found = ", ".join(sorted({f"{c.topic} ({c.msgtype})" for c in connections}))
+            types = {connection.msgtype for connection in connections}
+            suited = [name for name in PLANTS if types & kinds_for(name).keys()]
+            wanted = next(iter(self._kinds)).rpartition("/")[2]
             raise LogError(
-                f"{self._path} has no JointState messages; it has {found or 'no messages'}"
+                f"{self._path} has no {wanted} messages; it has {found or 'no messages'}",
+                ["--interface", suited[0]] if suited and not self.interface else [],
             )
         for name, topic in self.topics.items():
             batch = list(islice(self._messages([name]), _SURVEYED_MESSAGES))
@@ -87,7 +95,9 @@ class Bag:
 
     def _messages(self, topics: Collection[str]) -> Iterator[Message]:
         for reader in self._readers:
-            wanted = [c for c in reader.connections if c.topic in topics and c.msgtype in KINDS]
+            wanted = [
+                c for c in reader.connections if c.topic in topics and c.msgtype in self._kinds
+            ]
             expected = sum(connection.msgcount for connection in wanted)
             count, message = 0, None
             try:

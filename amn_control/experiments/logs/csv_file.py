@@ -1,136 +1,128 @@
-"""CSV files as a table, as programs write them and as spreadsheets save them."""
+"""Text tables with a cell for each column in every row."""
 
-import csv
 import re
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched
 from pathlib import Path
+from typing import NamedTuple, override
 
 import numpy as np
 
-from amn_control.experiments.logs.csv_names import Header, clean, is_header
-from amn_control.experiments.logs.table import ARRIVAL, Column, LogError
+from amn_control.experiments.logs.header import HeadedTable, Header, clean, is_series
+from amn_control.experiments.logs.options import LogOptions
+from amn_control.experiments.logs.renaming import header_of, recorders_interface, recorders_meaning
+from amn_control.experiments.logs.table import Column, ContentError, LogError
+from amn_control.experiments.logs.text import (
+    DELIMITERS,
+    Numbers,
+    Row,
+    cells_of,
+    is_number,
+    rows_of,
+)
 
 _BLOCK_CELLS = 400_000
-_TITLE_LINES = 100
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([\s{mark}]\d{{3}})+") for mark in ".,"}
-
-Row = tuple[int, list[str]]  # line number, cells
+_JOINT_NAME = re.compile(r"(.+?)/(?:name|joint_names)[\[.](\d+)\]?", re.I)
 
 
-class CsvFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._header_line, self._delimiter, self._names = self._find_header()
-        try:
-            self._header = Header(self._names)
-        except LogError as error:
-            raise LogError(f"{path}, line {self._header_line}: {error}") from None
-        self.topics = self._header.topics
-        self._decimal_mark = self._find_decimal_mark()
+class HeaderLine(NamedTuple):
+    number: int  # rows start after this line
+    delimiter: str
+    names: list[str]
 
-    def close(self) -> None:
-        """Nothing stays open between passes."""
+
+class TextTable(HeadedTable):
+    def __init__(self, path: Path, header: Header, options: LogOptions) -> None:
+        super().__init__(header, options)
+        self._reader = Numbers(path, header.names, self._rows(), list(header.places.values()))
 
     def count(self, column: Column) -> int:
         place = self._header.places[column]
         return sum(1 for _, cells in self._rows() if cells[place] or not column.topic)
 
-    def blocks(self, columns: Sequence[Column]) -> Iterator[np.ndarray]:
-        present = [at for at, column in enumerate(columns) if column in self._header.places]
-        places = [self._header.places[columns[at]] for at in present]
-        rows = self._rows()
-        while batch := list(islice(rows, _BLOCK_CELLS // len(self._names) + 1)):
-            table = np.full((len(batch), len(columns)), np.nan)
-            table[:, present] = self._numbers(batch, places).reshape(len(batch), len(places))
-            if ARRIVAL in columns:
-                table[:, columns.index(ARRIVAL)] *= self._header.seconds_per_unit
-            yield table
+    @override
+    def _numbers(self, places: list[int]) -> Iterator[np.ndarray]:
+        for batch in batched(self._rows(), _BLOCK_CELLS // len(self._header.names) + 1):
+            yield self._reader.read(batch, places)
 
-    def _lines(self) -> Iterator[str]:
-        try:
-            with self._path.open(encoding="utf-8-sig", newline="") as file:
-                yield from file
-        except UnicodeDecodeError as error:
-            near = error.object[max(0, error.start - 20) : error.end + 20]
-            raise LogError(
-                f"{self._path} is not UTF-8 text near {near!r}. Save it as CSV UTF-8; "
-                "a bag's name must end in .mcap, .db3 or .bag"
-            ) from None
+    @abstractmethod
+    def _rows(self) -> Iterator[Row]: ...
 
-    def _find_header(self) -> tuple[int, str, list[str]]:
-        for number, line in enumerate(islice(self._lines(), _TITLE_LINES), 1):
-            line = line.removeprefix("#").replace("\0", "")[: csv.field_size_limit()]
-            splits = {
-                d: next(csv.reader([line], delimiter=d, skipinitialspace=True)) for d in ",;\t|"
-            }
-            delimiter = max(
-                splits,
-                key=lambda d: sum(is_header([cell]) for cell in splits[d]) + len(splits[d]) / 1e6,
-            )
-            if len(splits[delimiter]) > 1 and is_header(splits[delimiter]):
-                return number, delimiter, [clean(cell) for cell in splits[delimiter]]
-        raise LogError(
-            f"{self._path} has no header row with columns such as time, joint1/position and "
-            "joint1/effort, separated by commas, semicolons or tabs"
-        )
 
+class CsvFile(TextTable):
+    def __init__(self, path: Path, line: HeaderLine, options: LogOptions) -> None:
+        self._path, self._line = path, line
+        self._joint_names: dict[int, str] = {}  # place -> the name that it must hold
+        usual = [recorders_meaning(name, options.interface) for name in line.names]
+        self._header = header_of(line.names, self._with_joint_names(usual), options)
+        super().__init__(path, self._header, options)
+        self.interface = recorders_interface(line.names)
+
+    @override
     def _rows(self) -> Iterator[Row]:
-        lines = islice(self._lines(), self._header_line, None)
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
-        width = len(self._names)
-        needed = max(self._header.places.values()) + 1
-        try:
-            for cells in reader:
-                if not any(cells) or cells[0][:2] in ("#", "# "):
-                    continue
-                if len(cells) < needed or any(cells[width:]):
-                    raise csv.Error(f"it has {len(cells)} cells, but the header has {width}")
-                yield self._header_line + reader.line_num, cells
-        except csv.Error as error:
-            line = self._header_line + reader.line_num
-            raise LogError(f"{self._path}, line {line}: {error}") from None
+        width = len(self._line.names)
+        needed = max([*self._header.places.values(), *self._joint_names]) + 1
+        for row in rows_of(self._path, self._line.delimiter, self._line.number):
+            number, cells = row
+            if len(cells) < needed or any(cells[width:]):
+                problem = f"it has {len(cells)} cells, but the header has {width}"
+                raise LogError(f"{self._path}, line {number}: {problem}")
+            for place, name in self._joint_names.items():
+                if cells[place] and cells[place].strip() != name:
+                    raise LogError(
+                        f"{self._path}, line {number}: {self._line.names[place]} is no longer "
+                        f"{name}, so numbered columns mix joints; give the bag itself"
+                    )
+            yield row
 
-    def _find_decimal_mark(self) -> str:
-        """1,234 could be a thousand or one, so look for a number that can be read only one way."""
-        doubtful = None
-        for line, cells in self._rows():
-            for place in self._header.places.values():
-                cell = cells[place].strip().replace("−", "-")
-                mark = cell[max(cell.rfind("."), cell.rfind(",")) :][:1]
-                if mark in _GROUPED and not _GROUPED[mark].fullmatch(cell):
-                    return mark
-                if mark == "," and not doubtful:
-                    doubtful = line, place, cell
-        if doubtful:
-            raise self._error(*doubtful, "could have a decimal or a thousands comma; use points")
-        return "."
+    def _with_joint_names(self, meanings: list[str]) -> list[str]:
+        """Turn `/topic/position[0]` into `/topic/elbow/position`, where `/topic/name[0]` tells."""
+        fields = {at: m for at, name in enumerate(meanings) if (m := _JOINT_NAME.fullmatch(name))}
+        for _, cells in rows_of(self._path, self._line.delimiter, self._line.number):
+            if len(self._joint_names) == len(fields):
+                break
+            for place in fields:
+                if place < len(cells) and cells[place].strip():
+                    self._joint_names.setdefault(place, cells[place].strip())
+        renamed = {}
+        for place, joint in self._joint_names.items():
+            topic, index = fields[place].groups()
+            for field in ("position", "velocity", "effort"):
+                for name in (f"{topic}/{field}[{index}]", f"{topic}/{field}.{index}"):
+                    renamed[name.casefold()] = f"{topic}/{joint}/{field}"
+        return [renamed.get(name.casefold(), name) for name in meanings]
 
-    def _numbers(self, batch: list[Row], places: list[int]) -> np.ndarray:
-        cells = [row[place] or "nan" for _, row in batch for place in places]
-        if self._decimal_mark == ",":  # a point fails here, and gets a closer look below
-            cells = "\0".join(cells).translate(str.maketrans(".,", ",.")).split("\0")
-        try:
-            return np.array(cells, float)
-        except ValueError:
-            return np.array([self._number(row, place) for row in batch for place in places])
 
-    def _number(self, row: Row, place: int) -> float:
-        cell = row[1][place].strip()
-        if cell.lower() in _MISSING:
-            return np.nan
-        whole, _, fraction = cell.replace("−", "-").partition(self._decimal_mark)
-        thousands = ",."[self._decimal_mark == ","]
-        if _GROUPED[thousands].fullmatch(whole):
-            whole = re.sub(r"[\s.,]", "", whole)
-        try:
-            return float(f"{whole}.{fraction}" if fraction else whole.replace(".", ","))
-        except ValueError:
-            problem = f"is not a number with {self._decimal_mark!r} as its decimal mark"
-            raise self._error(row[0], place, cell, problem) from None
+def known_header(lines: Sequence[str]) -> HeaderLine | None:
+    """The first line that names a joint's series. Spaces separate only where nothing else does."""
+    for delimiters in (DELIMITERS, " "):
+        for number, line in enumerate(lines, 1):
+            splits = {d: [clean(cell) for cell in cells_of(line, d)] for d in delimiters}
+            known = {d: sum(is_series(recorders_meaning(n)) for n in splits[d]) for d in splits}
+            best = max(splits, key=lambda d: (known[d], len(splits[d])))
+            if known[best] > (best == " ") and len(splits[best]) > 1:
+                return HeaderLine(number, best, splits[best])
+    return None
 
-    def _error(self, line: int, place: int, cell: str, problem: str) -> LogError:
-        return LogError(
-            f"{self._path}, line {line}, column {self._names[place]!r}: {cell[:40]!r} {problem}"
-        )
+
+def any_header(lines: Sequence[str]) -> HeaderLine:
+    """The text above the rows of numbers. Without any, columns are named by their numbers."""
+    # A comma inside a cell may be a decimal mark, so it is tried after the others.
+    for delimiter in [*DELIMITERS[::-1], " "]:
+        rows = {n: cells_of(line, delimiter) for n, line in enumerate(lines, 1)}
+        rows = {number: cells for number, cells in rows.items() if any(cells)}
+        counts = {number: sum(map(is_number, cells)) for number, cells in rows.items()}
+        if not rows or np.percentile(list(counts.values()), 75) < 2:
+            continue
+        width = np.median([len(cells) for cells in rows.values()])
+        wide = [n for n, cells in rows.items() if len(cells) >= width and any(cells[1:])]
+        first = next((number for number in wide if counts[number] > 1), max(rows))
+        above = [number for number in wide if number < first]
+        if above:
+            return HeaderLine(above[-1], delimiter, [clean(cell) for cell in rows[above[-1]]])
+        return HeaderLine(first - 1, delimiter, [str(n + 1) for n in range(len(rows[first]))])
+    raise ContentError(
+        "it has no header row with columns such as time, joint1/position and joint1/effort, nor "
+        "rows of numbers separated by commas, semicolons, tabs or spaces"
+    )

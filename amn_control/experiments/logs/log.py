@@ -1,20 +1,22 @@
 """A robot's log, whatever its format, as chunks of samples."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from tqdm import tqdm
 
-from amn_control.experiments.logs.bag import Bag, is_bag
-from amn_control.experiments.logs.contents import Contents, LogOptions
-from amn_control.experiments.logs.csv_file import CsvFile
+from amn_control.experiments.logs.contents import Contents
+from amn_control.experiments.logs.options import LogOptions
 from amn_control.experiments.logs.samples import Samples, completed
-from amn_control.experiments.logs.table import Column, ContentError, LogError, Source
+from amn_control.experiments.logs.sources import open_source
+from amn_control.experiments.logs.table import Column, ContentError, LogError
 
 
 class Log:
@@ -32,14 +34,16 @@ class Log:
         self.path, self.options = Path(path), options or LogOptions()
         if not self.path.exists():
             raise LogError(f"{path} does not exist")
-        self._source: Source = Bag(self.path) if is_bag(self.path) else CsvFile(self.path)
-        try:
-            self._contents = contents = Contents(self._source, self.options)
-        except BaseException as error:
-            self.close()
-            if type(error) is ContentError:
-                raise LogError(f"{path}: {error}") from None
-            raise
+        with ExitStack() as on_failure:
+            try:
+                self._source = open_source(self.path, self.options)
+                on_failure.callback(self.close)
+                interface = self.options.interface or self._source.interface
+                self.options = replace(self.options, interface=interface)
+                self._contents = contents = Contents(self._source, self.options)
+            except ContentError as error:
+                raise LogError(f"{path}: {error}", error.options_to_try) from None
+            on_failure.pop_all()
         self.joints = contents.joints
         self.state_topic, self.command_topic = contents.selection.topic, contents.command_topic
         self.interface, self.rate, self.notes = contents.interface, contents.rate, contents.notes
@@ -50,7 +54,7 @@ class Log:
         self.target = next((name for name in ("command", "effort") if present(name).any()), None)
         self.outputs = list(compress(self.joints, present(self.target))) if self.target else []
 
-    def __enter__(self) -> "Log":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -74,7 +78,7 @@ class Log:
         """
         chunks = self._contents.chunks()
         if derive and self.rate:
-            chunks = completed(chunks, 1 / self.rate, self.sampled_commands)
+            chunks = self.completed(chunks)
         elif derive:
             sample = self._contents.survey.sample
             if np.isnan(sample.velocity + sample.acceleration).all(axis=0).any():
@@ -88,6 +92,11 @@ class Log:
             for chunk in chunks:
                 yield chunk
                 bar.update(len(chunk))
+
+    def completed(self, chunks: Iterable[Samples]) -> Iterator[Samples]:
+        """The same rows, with missing velocities and accelerations derived."""
+        period = 1 / self.require_rate("derive velocities and accelerations")
+        return completed(chunks, period, self.sampled_commands, wraps=self.options.jointed)
 
     def read(self, derive: bool = True, progress: str = "") -> Samples:
         """All of `chunks()` at once."""

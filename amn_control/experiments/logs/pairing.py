@@ -8,7 +8,7 @@ import numpy as np
 from amn_control.experiments.logs.samples import Samples
 from amn_control.experiments.logs.table import ARRIVAL, MEASURED, Column, Source
 
-HOLD_SECONDS = 0.5  # an older command, or an older state of another publisher, counts as missing
+HOLD_SECONDS = 0.5
 
 
 class Selection(NamedTuple):
@@ -16,6 +16,8 @@ class Selection(NamedTuple):
     joints: Sequence[str]
     commands: Sequence[Column]
     lead: int  # each message that has this joint makes a row
+    hold: float  # s for which a command or another publisher's state counts
+    jointed: bool
     use_stamps: bool = True
 
     @property
@@ -36,7 +38,9 @@ def paired(source: Source, selection: Selection) -> Iterator[Samples]:
         block, following = following, next(blocks, None)
         table = np.concatenate([past, waiting, block])
         table[np.isinf(table)] = np.nan
-        pairing.drop_stray_zeros(table)
+        table[:, 0] = np.where(np.isnan(table[:, 0]), _stamps(table), table[:, 0])
+        if selection.jointed:
+            pairing.drop_stray_zeros(table)
         # The last state waits for its command, unless the states have stopped.
         states = pairing.state_rows(table)
         waits = following is not None and len(states) and states[-1] >= len(table) - len(block)
@@ -52,7 +56,7 @@ class _Pairing:
         self._joints = len(selection.joints)
         self._lead = selection.lead
         self._plain = not selection.topic  # every row of a plain CSV file is a sample
-        self._use_stamps = selection.use_stamps
+        self._use_stamps, self._hold = selection.use_stamps, selection.hold
 
     def state_rows(self, table: np.ndarray) -> np.ndarray:
         return np.flatnonzero(np.isfinite(table[:, 3 + self._lead]))
@@ -71,9 +75,8 @@ class _Pairing:
         table[rows[zero[far.any(axis=1) & soon]], 3 : 3 + len(MEASURED) * self._joints] = np.nan
 
     def samples(self, table: np.ndarray, start: int, end: int) -> Samples:
-        arrival = table[:, 0]
-        stamp = table[:, 1] + np.nan_to_num(table[:, 2]) * 1e-9
-        time = np.where((stamp > 0) & self._use_stamps, stamp, arrival)
+        arrival, stamp = table[:, 0], _stamps(table)
+        time = np.where(np.isfinite(stamp) & self._use_stamps, stamp, arrival)
         commands_at = 3 + len(MEASURED) * self._joints
         measured = table[:, 3:commands_at].reshape(len(table), len(MEASURED), self._joints)
         commands = table[:, commands_at:]
@@ -83,7 +86,7 @@ class _Pairing:
         before_next = np.append(states, len(table))[np.searchsorted(states, rows, "right")] - 1
 
         def take(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-            stale = (chosen < 0) | (np.abs(arrival[chosen] - arrival[rows, None]) > HOLD_SECONDS)
+            stale = (chosen < 0) | (np.abs(arrival[chosen] - arrival[rows, None]) > self._hold)
             return np.where(stale, np.nan, np.take_along_axis(values, chosen, axis=0))
 
         answer = _latest(np.isfinite(commands))[before_next]
@@ -103,6 +106,12 @@ class _Pairing:
         position, velocity, acceleration, effort = quantities
         command = take(commands, answer)
         return Samples(time[rows], position, velocity, acceleration, effort, command, fresh)
+
+
+def _stamps(table: np.ndarray) -> np.ndarray:
+    """NaN where a message has none."""
+    stamps = np.nan_to_num(table[:, 1]) + np.nan_to_num(table[:, 2]) * 1e-9
+    return np.where(stamps > 0, stamps, np.nan)
 
 
 def _latest(present: np.ndarray) -> np.ndarray:

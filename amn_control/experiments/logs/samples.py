@@ -61,10 +61,13 @@ def spread(values: np.ndarray) -> np.ndarray:
     return largest - np.fmin.reduce(values, axis=0, initial=np.inf)
 
 
-def completed(chunks: Iterable[Samples], period: float, sampled: bool) -> Iterator[Samples]:
+def completed(
+    chunks: Iterable[Samples], period: float, sampled: bool, wraps: bool = True
+) -> Iterator[Samples]:
     """The same rows with missing velocities and accelerations derived.
 
     `sampled` commands are glimpses of a faster signal, so they are interpolated, not held.
+    Positions that `wraps` are angles, which may jump by a turn.
     """
     margin = 4 * _window(period) + int(min(1 / period, 1e4))
     pending: list[Samples] = []
@@ -73,21 +76,22 @@ def completed(chunks: Iterable[Samples], period: float, sampled: bool) -> Iterat
         rows = Samples.joined([*pending, chunk])
         ready = len(rows) - margin
         if ready > done + margin:
-            yield _complete(rows, period, sampled)[done:ready]
+            yield _complete(rows, period, sampled, wraps)[done:ready]
             rows, done = rows[ready - margin :], margin
         pending = [rows]
     for rows in pending:
-        yield _complete(rows, period, sampled)[done:]
+        yield _complete(rows, period, sampled, wraps)[done:]
 
 
-def _complete(rows: Samples, period: float, sampled: bool) -> Samples:
+def _complete(rows: Samples, period: float, sampled: bool, wraps: bool) -> Samples:
     velocity, acceleration = rows.velocity.copy(), rows.acceleration.copy()
     command = rows.command.copy()
     for joint, position in enumerate(rows.position.T):
         known = np.isfinite(position)
         if np.isnan(velocity[known, joint]).any():
             angle = position.copy()
-            angle[known] = np.unwrap(position[known])
+            if wraps:
+                angle[known] = np.unwrap(position[known])
             _fill_with_slope(velocity[:, joint], angle, rows.time, period)
         if np.isnan(acceleration[known, joint]).any():
             _fill_with_slope(acceleration[:, joint], velocity[:, joint], rows.time, period)

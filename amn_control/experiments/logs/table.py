@@ -8,12 +8,26 @@ import numpy as np
 
 BLOCK_ROWS = 16384
 MEASURED = ("position", "velocity", "acceleration", "effort")
+QUANTITIES = (*MEASURED, "command")
 
-Kind = Literal["plain", "joint_state", "controller_state", "array"]
+type Kind = Literal[
+    "plain",
+    "joint_state",
+    "controller_state",
+    "array",
+    "scalar",
+    "odometry",
+    "twist",
+    "twist_stamped",
+]
 
 
 class LogError(ValueError):
     """A log cannot be read, or holds nothing to learn from."""
+
+    def __init__(self, message: str, options_to_try: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.options_to_try = options_to_try  # of the command line
 
 
 class ContentError(LogError):
@@ -41,6 +55,7 @@ class Topic:
 
     kind: Kind
     series: dict[str, list[str]] = field(default_factory=dict)  # quantity -> joints
+    numbered: bool = False  # its joints' names are made up from their places
 
     def add(self, quantity: str, joints: Sequence[str]) -> None:
         if joints:
@@ -49,6 +64,9 @@ class Topic:
 
 class Source(Protocol):
     topics: dict[str, Topic]
+    units: dict[Column, str]  # as far as they are stated; times come in seconds all the same
+    interface: str | None  # where the format tells
+    notes: list[str]
 
     def blocks(self, columns: Sequence[Column]) -> Iterator[np.ndarray]:
         """The table in order of arrival. A column that the file lacks is all NaN."""

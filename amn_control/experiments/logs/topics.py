@@ -4,19 +4,21 @@ import re
 from collections.abc import Mapping, Sequence
 
 from amn_control.control.plants import ARM_INTERFACES
+from amn_control.control.settings.node import SIGNALS
 from amn_control.experiments.logs.table import ContentError, Topic
 
 NO_COMMANDS = "none"
-_COMMAND_NAME = re.compile(r"command|cmd", re.I)
-# Set-points and the messages to this package's guard are neither states nor commands.
-_NEITHER = re.compile(r"/reference$|/guard/")
+_COMMAND_NAME = re.compile(r"command|cmd|target|desired|goal|output$", re.I)
+# Set-points, errors, and this package's telemetry and guard are neither states nor commands.
+_NEITHER = re.compile(rf"/(reference|setpoint|error)$|/guard/|amn_\w+/\w+/({'|'.join(SIGNALS)})$")
 
 
-def state_topic(topics: Mapping[str, Topic], wanted: str | None) -> str:
+def state_topic(topics: Mapping[str, Topic], wanted: str | None, commands: str | None) -> str:
     able = [name for name, topic in topics.items() if "position" in topic.series]
     if wanted is not None:
         return _named(wanted, able, "joint positions")
     likely = [n for n in able if not _COMMAND_NAME.search(_leaf(n)) and not _NEITHER.search(n)]
+    likely = [n for n in likely if n.lstrip("/") != (commands or "").lstrip("/")] or likely
     likely = [name for name in likely if topics[name].kind != "controller_state"] or likely
     if not able:
         raise ContentError("it has no joint positions; a CSV file needs <joint>/position columns")
@@ -26,7 +28,7 @@ def state_topic(topics: Mapping[str, Topic], wanted: str | None) -> str:
 def command_topic(topics: Mapping[str, Topic], states: str, wanted: str | None) -> str | None:
     if wanted == NO_COMMANDS:
         return None
-    able = [name for name, topic in topics.items() if command_series(topic, name == states)]
+    able = able_to_command(topics, states)
     if wanted is not None:
         return _named(wanted, able, "commands")
     if states in able:
@@ -40,20 +42,30 @@ def command_topic(topics: Mapping[str, Topic], states: str, wanted: str | None) 
             continue
         if topic.kind == "controller_state" or _COMMAND_NAME.search(name):
             likely.append(name)
-        elif len(names) == len(joints) if topic.kind == "array" else "position" not in topic.series:
+        elif len(names) == len(joints) if topic.kind == "array" else not _like_states(topic):
             possible.append(name)
     if not likely and not possible:
         return None
     return _only(likely or possible, "commands", "--command-topic")
 
 
+def able_to_command(topics: Mapping[str, Topic], states: str) -> list[str]:
+    return [name for name, topic in topics.items() if command_series(topic, name == states)]
+
+
 def command_series(topic: Topic, holds_states: bool) -> dict[str, list[str]]:
     """The topic's series that may be commands. The effort among the states is never one."""
+    if topic.kind == "scalar" and holds_states:
+        return {}
     if topic.kind == "joint_state" and not holds_states:
         quantities = [*ARM_INTERFACES, "command"]
     else:
         quantities = ["command", *(f"output/{interface}" for interface in ARM_INTERFACES)]
     return {quantity: topic.series[quantity] for quantity in quantities if quantity in topic.series}
+
+
+def _like_states(topic: Topic) -> bool:
+    return topic.kind == "joint_state" and "position" in topic.series
 
 
 def _leaf(name: str) -> str:

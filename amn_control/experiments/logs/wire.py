@@ -13,11 +13,26 @@ import numpy as np
 
 from amn_control.experiments.logs.table import MEASURED, Kind
 
-KINDS: dict[str, Kind] = {
+_ARM_KINDS: dict[str, Kind] = {
     "sensor_msgs/msg/JointState": "joint_state",
     "control_msgs/msg/JointTrajectoryControllerState": "controller_state",
     "std_msgs/msg/Float64MultiArray": "array",
 }
+_OTHER_KINDS: dict[str | None, dict[str, Kind]] = {
+    "twist": {
+        "nav_msgs/msg/Odometry": "odometry",
+        "geometry_msgs/msg/Twist": "twist",
+        "geometry_msgs/msg/TwistStamped": "twist_stamped",
+    },
+    "process": {"std_msgs/msg/Float64": "scalar"},
+}
+_TWIST = [f"{part}_{axis}" for part in ("linear", "angular") for axis in "xyz"]
+_POSE_DOUBLES = 7 + 36  # with its covariance
+
+
+def kinds_for(interface: str | None) -> dict[str, Kind]:
+    """The types of message that hold this interface's states and commands."""
+    return _OTHER_KINDS.get(interface, _ARM_KINDS)
 
 
 class MessageError(ValueError):
@@ -29,7 +44,7 @@ class MessageError(ValueError):
 class Layout:
     """The layout of one message, in CDR (ROS 2) or in ROS 1's unpadded form."""
 
-    def __init__(self, raw: bytes, kind: str, ros1: bool) -> None:
+    def __init__(self, raw: bytes, kind: Kind, ros1: bool) -> None:
         if not ros1 and raw[:2] not in (b"\0\0", b"\0\1"):
             raise ValueError("not CDR")
         self._raw, self._ros1 = raw, ros1
@@ -39,13 +54,26 @@ class Layout:
         self._stamp_at: int | None = None
         self.names: list[str] = []
         self.arrays: dict[str, tuple[int, int]] = {}  # quantity -> offset, length
-        if kind == "array":
-            self._walk_array()
-        else:
-            self._walk_header_and_names()
-            if kind == "joint_state":
+        match kind:
+            case "array":
+                self._walk_array()
+            case "scalar":  # either the measurement or the output
+                self._walk_fixed(["value"], "position", "command")
+            case "twist":
+                self._walk_fixed(_TWIST, "command")
+            case "twist_stamped":
+                self._walk_header()
+                self._walk_fixed(_TWIST, "command")
+            case "odometry":
+                self._walk_header()
+                self._string()
+                self._take(8 * _POSE_DOUBLES, 8)
+                self._walk_fixed(_TWIST, "position")
+            case "joint_state":
+                self._walk_header_and_names()
                 self._walk_series(("position", "velocity", "effort"))
-            else:
+            case "controller_state":
+                self._walk_header_and_names()
                 self._walk_controller_state()
 
     def matches(self, messages: np.ndarray) -> np.ndarray:
@@ -70,19 +98,30 @@ class Layout:
         self.arrays["command"] = self._doubles()
         self.names = [str(index) for index in range(self.arrays["command"][1])]
 
-    def _walk_header_and_names(self) -> None:
+    def _walk_fixed(self, names: list[str], *quantities: str) -> None:
+        self.names = names
+        self.arrays |= dict.fromkeys(quantities, (self._take(8 * len(names), 8), len(names)))
+
+    def _walk_header(self) -> None:
         self._take(4 * self._ros1, 4)  # seq
         self._stamp_at = self._take(8, 4)
         self._string()
+
+    def _walk_header_and_names(self) -> None:
+        self._walk_header()
         self.names = [self._string() for _ in range(self._length())]
 
     def _walk_controller_state(self) -> None:
         unused = [""] * len(MEASURED)
-        for quantities in (unused, MEASURED, unused):  # reference, feedback, error
+        for quantities in (["reference", *unused[1:]], MEASURED, unused):  # then feedback, error
             self._walk_series(quantities)
             self._take(8, 4)  # time_from_start
-        if len(self._raw) - self._at >= 24:  # before Humble, the message ends here
+        if len(self._raw) - self._at >= 24:  # in ROS 1 and early ROS 2, the message ends here
             self._walk_series([f"output/{quantity}" for quantity in MEASURED])
+        # Without an output, the reference is what the controller and its drives were told.
+        reference = self.arrays.pop("reference", None)
+        if reference and not any(name.startswith("output/") for name in self.arrays):
+            self.arrays["output/position"] = reference
 
     def _walk_series(self, quantities: Sequence[str]) -> None:
         for quantity in quantities:
@@ -113,7 +152,7 @@ class Layout:
 
 
 def decode(
-    raws: Sequence[bytes], kind: str, ros1: bool
+    raws: Sequence[bytes], kind: Kind, ros1: bool
 ) -> Iterator[tuple[np.ndarray, str, list[str], np.ndarray]]:
     """Rows of `raws`, quantity, joints and values, for each series of each layout."""
     sizes = np.fromiter(map(len, raws), int, len(raws))

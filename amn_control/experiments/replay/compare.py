@@ -12,8 +12,8 @@ from joblib import Parallel, delayed, effective_n_jobs
 from amn_control.control.controller import Controller
 from amn_control.control.settings.schema import validate
 from amn_control.experiments.excerpts import Excerpts
-from amn_control.experiments.logs.contents import LogOptions
 from amn_control.experiments.logs.log import Log
+from amn_control.experiments.logs.options import LogOptions
 from amn_control.experiments.logs.samples import spread
 from amn_control.experiments.logs.table import LogError
 from amn_control.experiments.replay.run import Outcome, Trial, node_parameters

@@ -5,8 +5,8 @@ from typing import Any
 
 from amn_control.control.settings.schema import validate
 from amn_control.experiments.logs.bag import is_bag
-from amn_control.experiments.logs.contents import LogOptions
 from amn_control.experiments.logs.log import Log
+from amn_control.experiments.logs.options import LogOptions
 from amn_control.experiments.logs.table import LogError
 from amn_control.experiments.replay.run import node_parameters
 
