@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.checks import numbers
-from amn_control.control.configuration import apply_live, new_state
-from amn_control.control.installation import check_suits, lay_out, private_copy
+from amn_control.control.adapt.delay import set_delay
 from amn_control.control.loop import (
     CHORE,
     COMMAND,
@@ -23,18 +22,22 @@ from amn_control.control.loop import (
     run,
 )
 from amn_control.control.model import Model
-from amn_control.control.network import (
-    FIRST_ORDER,
+from amn_control.control.network.design import (
     described_body,
     limits_of,
     new_model,
     survey_length,
 )
-from amn_control.control.network_state import BUILD, NOTHING
+from amn_control.control.network.layout import check_suits, lay_out, private_copy
+from amn_control.control.network.state import Chore
+from amn_control.control.plants import PLANTS
 from amn_control.control.settings.schema import Settings, validate, validate_changes
 from amn_control.control.snapshot import Keeper, snapshot_of
 from amn_control.control.status import Status, Telemetry, status_of
+from amn_control.control.step.maths import LARGEST
+from amn_control.control.step.setup import apply_live, new_state
 from amn_control.jit import Box
+from amn_control.jit.records import column
 
 _ROWS = 1024  # that `observe_many` hands over at a time
 
@@ -62,9 +65,17 @@ class Controller:
         self.limits = limits_of(settings)
         self._body = body or described_body(settings)
         state = self._state = new_state(settings, self.limits)
-        self._position, self._velocity, self._given_command = state.given
-        fields = ("error", "feedback", "correction", "prediction_error")
-        self.telemetry = Telemetry(*(state.joints[name] for name in fields))
+        self._position = column(state.given, lambda given: given.position)
+        self._velocity = column(state.given, lambda given: given.velocity)
+        self._given_command = column(state.given, lambda given: given.command)
+        self._low = column(state.joints, lambda joint: joint.limits.low)
+        self._high = column(state.joints, lambda joint: joint.limits.high)
+        self.telemetry = Telemetry(
+            column(state.joints, lambda joint: joint.target.error),
+            column(state.joints, lambda joint: joint.pid.feedback),
+            column(state.joints, lambda joint: joint.gate.correction),
+            column(state.joints, lambda joint: joint.prediction.error),
+        )
 
         path = settings["model.path"]
         if path and Path(path).expanduser().exists():
@@ -152,7 +163,7 @@ class Controller:
         errors, done = np.empty((len(times), count)), 0
         while done < len(times):
             if self._prepared.awaits_pose:  # one at a time, until a pose is usable
-                time, position, velocity, command, extra = (column[done] for column in columns)
+                time, position, velocity, command, extra = (part[done] for part in columns)
                 self.observe(time.item(), position, velocity, command, extra)
                 errors[done], done = np.nan, done + 1
                 continue
@@ -178,7 +189,7 @@ class Controller:
         if report & NO_COMMAND:
             raise ValueError(
                 f"there is no pose to hold: {self.joints} are at {self._position}, and must be "
-                f"within {self._state.joints[['low', 'high']]}"
+                f"within {self._low} and {self._high}"
             )
         if report & CHORE:
             self._do_chore()
@@ -186,7 +197,7 @@ class Controller:
 
     def stop_command(self) -> np.ndarray | None:
         """What is safe to leave on the plant: support for effort, else the pose or no motion."""
-        if not self._state.loop["accepted"][0]:
+        if not self._state.loop[0].clock.accepted:
             return None
         latest = self._state.out.copy()
         self._run(self._box, STOP, 0.0, 0)
@@ -197,10 +208,11 @@ class Controller:
         """Go on from this command, which the plant now holds, without a bump."""
         held = np.empty(len(self.joints))
         _fill(held, command, "the command")
-        if (np.abs(held) < 1e15).all():
-            joints = self._state.joints
-            joints["command"] = self._state.out[:] = held.clip(joints["low"], joints["high"])
-            self._state.loop["taking_over"], self._state.loop["commanding"] = True, False
+        if (np.abs(held) < LARGEST).all():
+            self._state.out[:] = held.clip(self._low, self._high)
+            column(self._state.joints, lambda joint: joint.pid.command)[:] = self._state.out
+            duty = self._state.loop[0].duty
+            duty.taking_over, duty.commanding = True, False
 
     def status(self) -> Status:
         parts = self._prepared.parts
@@ -223,8 +235,9 @@ class Controller:
     def prepare(self, model: Model | None = None, name: str = "the model") -> Prepared:
         """Do the slow part of `load`, or of `reset` without a model. Any thread may call it."""
         if model is None:
-            seen = self._state.loop["accepted"][0]
-            return self._prepare_new(self._state.joints["position"] if seen else None)
+            pose = column(self._state.joints, lambda joint: joint.sensed.position)
+            seen = self._state.loop[0].clock.accepted
+            return self._prepare_new(pose if seen else None)
         check_suits(model, self.settings, name)
         if not model.learner.weights.any() and not model.learner.support.any():
             return self.prepare()  # saved before any motion, so its ranges are not yet set
@@ -233,36 +246,38 @@ class Controller:
     def install(self, prepared: Prepared) -> None:
         """Swap the model in. The correction fades from the old one to the new."""
         self._prepared, self._box, loop = prepared, prepared.box, self._state.loop[0]
-        if not loop["fixed_delay"]:
-            loop["delay"] = min(prepared.model.delay, loop["longest_delay"])
-        loop["blocks"], loop["next_joint"] = 0, len(self.joints)
-        peaks = self._state.joints["peak"]
-        np.maximum(peaks, prepared.parts.network.outputs["peak"], out=peaks)
-        self._beside = bool(loop["beside"])
+        joints, outputs = self._state.joints, prepared.parts.network.outputs
+        if not loop.setup.fixed_delay:
+            set_delay(loop, prepared.model.delay)
+        peaks = column(joints, lambda joint: joint.gate.peak)
+        np.maximum(peaks, column(outputs, lambda output: output.place.peak), out=peaks)
+        self._beside = bool(loop.setup.beside)
 
     def _prepare_new(self, pose: np.ndarray | None) -> Prepared:
         centres = np.zeros(3 * len(self.joints) + len(self._state.extra))
         centres[: len(self.joints)] = 0.0 if pose is None else pose
-        prepared = self._lay_out(new_model(self.settings, self._body, centres))
-        prepared.parts.network.own["survey_length"] = survey_length(self.settings)
-        centred = self._body is None and self.settings["command_interface"] not in FIRST_ORDER
+        prepared = self._lay_out(
+            new_model(self.settings, self._body, centres), survey_length(self.settings)
+        )
+        centred = self._body is None and PLANTS[self.settings["command_interface"]].jointed
         return prepared._replace(awaits_pose=centred and pose is None)
 
     def _do_chore(self) -> None:
         network = self._prepared.parts.network
-        chore, network.own["chore"] = network.own["chore"][0], NOTHING
-        if chore != BUILD:
+        own = network.own[0]
+        chore, own.chore = own.chore, Chore.NOTHING
+        if chore != Chore.BUILD:
             self._prepared.keeper.do(chore)
             return
         centres, squares = network.survey
-        units = np.sqrt(squares / network.own["survey_count"][0])
+        units = np.sqrt(squares / own.progress.surveyed)
         # An input that has not moved yet is expected to move by a part of its own size.
         units = np.where(units > 1e-6 * np.abs(centres) + 1e-30, units, 0.1 * np.abs(centres) + 0.1)
         self.install(self._lay_out(new_model(self.settings, self._body, centres, units)))
 
-    def _lay_out(self, model: Model) -> Prepared:
-        joints, count = self._state.joints, len(self.joints)
-        network = lay_out(model, self.settings, np.maximum(-joints["low"], joints["high"]))
+    def _lay_out(self, model: Model, survey: int = 0) -> Prepared:
+        count = len(self.joints)
+        network = lay_out(model, self.settings, np.maximum(-self._low, self._high), survey)
         rows = np.zeros((_ROWS, 1 + 3 * count + len(self._state.extra)))
         parts = Parts(self._state, network, rows, np.zeros((_ROWS, count)))
         return Prepared(model, Keeper(model.learner), parts, boxed(parts), False)

@@ -4,20 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amn_control.control.adaptation import adapt
-from amn_control.control.law import apply_law, in_own_turn, write_stop
-from amn_control.control.network_state import Network
-from amn_control.control.sensing import sense, usable
-from amn_control.control.state import (
-    GIVEN_COMMAND,
-    GIVEN_POSITION,
-    GIVEN_VELOCITY,
-    NOT_FINITE,
-    POSITION,
-    State,
-    nominal_of,
-    note,
-)
+from amn_control.control.adapt.update import adapt
+from amn_control.control.adapt.windows import restart_windows
+from amn_control.control.network.state import Chore, Network
+from amn_control.control.step.gate import rest_gate
+from amn_control.control.step.governor import rest_governor
+from amn_control.control.step.law import apply_law, write_stop
+from amn_control.control.step.maths import usable
+from amn_control.control.step.pid import adopt
+from amn_control.control.step.sensing import sense
+from amn_control.control.step.state import Event, State, note
 from amn_control.jit import Box, compiled, contents, entry, kernel, spliced
 
 # What `run` does, as bits.
@@ -40,23 +36,21 @@ def boxed(parts: Parts) -> Box:
 
 
 @kernel
-def _observe(state: State, time: float) -> bool:
+def _observe(state: State, network: Network, time: float) -> bool:
     loop = state.loop[0]
     for j in range(len(state.joints)):
-        if not usable(state.given[GIVEN_COMMAND, j]):
-            note(state, NOT_FINITE, j)
-            loop.stored = loop.blocks = 0  # what acted on the plant is unknown
+        if not usable(state.given[j].command):
+            note(state, Event.NOT_FINITE, j)
+            restart_windows(state, network)  # what acted on the plant is unknown
             return False
     if not sense(state, time):
         return False
     for j in range(len(state.joints)):
         joint = state.joints[j]
-        joint.command = in_own_turn(loop, joint, state.given[GIVEN_COMMAND, j])
-        joint.steady = joint.command - nominal_of(loop.interface, joint.position, joint.velocity)
-        joint.correction = joint.feedback = joint.share = joint.carry = joint.stalled_for = 0.0
-        joint.rest_power = joint.effect_power = 0.0
-        joint.blocked = False
-    loop.commanding = loop.taking_over = False
+        adopt(loop, joint, state.given[j].command)
+        rest_gate(joint.gate)
+        rest_governor(joint)
+    loop.duty.commanding = loop.duty.taking_over = False
     return True
 
 
@@ -64,10 +58,11 @@ def _observe(state: State, time: float) -> bool:
 def _can_hold(state: State) -> bool:
     """Whether the first position command can be both the pose and within the limits."""
     for j in range(len(state.joints)):
-        joint, position = state.joints[j], state.given[GIVEN_POSITION, j]
+        joint, position = state.joints[j], state.given[j].position
         if (
             not usable(position)
-            or max(joint.low - position, position - joint.high) > joint.tolerance
+            or max(joint.limits.low - position, position - joint.limits.high)
+            > joint.limits.tolerance
         ):
             return False
     return True
@@ -77,23 +72,24 @@ def _can_hold(state: State) -> bool:
 def _act(state: State, network: Network, actions: int, time: float) -> int:
     loop, own = state.loop[0], network.own[0]
     if actions & OBSERVE:
-        loop.fresh = _observe(state, time)
+        loop.duty.unlearned = _observe(state, network, time)
     if actions & COMMAND:
-        if loop.interface == POSITION and loop.accepted == 0 and not _can_hold(state):
+        if loop.setup.plant.sets_pose and loop.clock.accepted == 0 and not _can_hold(state):
             return NO_COMMAND
-        loop.fresh = sense(state, time)
-        if loop.fresh:
+        loop.duty.unlearned = sense(state, time)
+        if loop.duty.unlearned:
             apply_law(state, network)
-        elif loop.taking_over or not loop.accepted:
+            loop.duty.commanding, loop.duty.taking_over = True, False
+        elif loop.duty.taking_over or not loop.clock.accepted:
             pass
-        elif loop.rejected * loop.period > loop.gap or not loop.commanding:
+        elif loop.clock.rejected * loop.setup.period > loop.setup.gap or not loop.duty.commanding:
             actions |= STOP
     if actions & STOP:
         write_stop(state, network, state.out)
-    if actions & LEARN and loop.fresh:
-        loop.fresh = False
+    if actions & LEARN and loop.duty.unlearned:
+        loop.duty.unlearned = False
         adapt(state, network)
-    return CHORE * (own.chore != 0)
+    return CHORE * (own.chore != Chore.NOTHING)
 
 
 @entry
@@ -108,18 +104,18 @@ def run(box: Box, actions: int, time: float, rows: int) -> int:
         if rows:
             time = table[row, 0]
             for j in range(joints):
-                state.given[GIVEN_POSITION, j] = table[row, 1 + j]
-                state.given[GIVEN_VELOCITY, j] = table[row, 1 + joints + j]
-                state.given[GIVEN_COMMAND, j] = table[row, 1 + 2 * joints + j]
+                state.given[j].position = table[row, 1 + j]
+                state.given[j].velocity = table[row, 1 + joints + j]
+                state.given[j].command = table[row, 1 + 2 * joints + j]
             for k in range(len(state.extra)):
                 state.extra[k] = table[row, 1 + 3 * joints + k]
-        accepted = state.loop[0].accepted
+        accepted = state.loop[0].clock.accepted
         report = _act(state, network, actions, time)
         if not rows:
             return report
         for j in range(joints):
-            known = network.own[0].sampled and state.loop[0].accepted > accepted
-            errors[row, j] = state.joints[j].prediction_error if known else np.nan
+            known = network.own[0].progress.sampled and state.loop[0].clock.accepted > accepted
+            errors[row, j] = state.joints[j].prediction.error if known else np.nan
         if report & CHORE:
             return row + 1
     return rows

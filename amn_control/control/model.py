@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from amn_control.checks import finite, one_of, positive
-from amn_control.control.network_state import CALIBRATION
+from amn_control.control.network.calibration import CALIBRATION
 from amn_control.control.plants import INTERFACES
 from amn_control.learning.learner import Learner
 from amn_control.learning.model_file import PathLike, naming, read_model, write_model

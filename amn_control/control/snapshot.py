@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from amn_control.control.model import Model
-from amn_control.control.network_state import CALIBRATION, KEEP, RESTORE, Network
-from amn_control.control.state import State
+from amn_control.control.network.calibration import CALIBRATION
+from amn_control.control.network.state import Chore, Network
+from amn_control.control.step.state import State
+from amn_control.jit.records import column
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Rls
 from amn_control.rules.state import copy_memory
@@ -21,10 +23,10 @@ class Keeper:
     def __init__(self, learner: Learner) -> None:
         self._live, self.kept, self._candidate = learner, _copy(learner), _copy(learner)
 
-    def do(self, chore: int) -> None:
-        if chore == KEEP:
+    def do(self, chore: Chore) -> None:
+        if chore == Chore.KEEP:
             self.kept, self._candidate = self._candidate, self.kept
-        if chore == RESTORE:
+        if chore == Chore.RESTORE:
             _copy(self.kept, self._live)
         _copy(self._live, self._candidate)
 
@@ -32,16 +34,18 @@ class Keeper:
 def snapshot_of(
     model: Model, keeper: Keeper, state: State, network: Network, reuse: Model | None
 ) -> Model:
-    learner, outputs, own = model.learner, network.outputs.copy(), network.own[0]
-    outputs["peak"] = state.joints["peak"]
-    if own["troubled"] and own["checkpoints"] > 1:  # what is being learned may not last
+    learner, outputs, keeping = model.learner, network.outputs, network.own[0].keeping
+    found = {name: column(outputs, field) for name, field in CALIBRATION.items()}
+    found["peak"] = column(state.joints, lambda joint: joint.gate.peak)
+    if keeping.troubled and keeping.checkpoints > 1:  # what is being learned may not last
         learner = keeper.kept
-        outputs["power"], outputs["peak"] = outputs["kept_power"], outputs["kept_peak"]
-        outputs["noise"] = outputs["usual_noise"] = outputs["kept_noise"]
-        outputs["trusted"] = 0.0
-    order = np.argsort(outputs["output"])
-    calibration = {name: outputs[name][order] for name in CALIBRATION}
-    delay = float(state.loop["delay"][0])
+        found["power"] = column(outputs, lambda output: output.kept.power)
+        found["peak"] = column(outputs, lambda output: output.kept.peak)
+        found["noise"] = found["usual_noise"] = column(outputs, lambda output: output.kept.noise)
+        found["trusted"] = np.zeros(len(outputs))
+    order = np.argsort(column(outputs, lambda output: output.place.output))
+    calibration = {name: row[order] for name, row in found.items()}
+    delay = float(state.loop[0].timing.delay)
     twin = (
         reuse.learner
         if reuse and reuse.learner.basis is learner.basis and reuse.learner.rule is learner.rule

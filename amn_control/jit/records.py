@@ -10,7 +10,6 @@ The class is never instantiated. It lets mypy check each field, in compiled code
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any, Protocol, cast, get_type_hints
 
 import numpy as np
@@ -24,7 +23,6 @@ class Rows[T](Protocol):
     def __len__(self) -> int: ...
 
 
-@cache
 def dtype_of(kind: type) -> np.dtype:
     """Fields are bool, int (or an IntEnum), float, a NumPy scalar type, or another such class."""
     if issubclass(kind, bool | float | np.generic):
@@ -32,12 +30,12 @@ def dtype_of(kind: type) -> np.dtype:
     if issubclass(kind, int):
         return np.dtype(np.int64)
     fields = [(name, dtype_of(hint)) for name, hint in get_type_hints(kind).items()]
-    return np.dtype((np.record, np.dtype(fields, align=True)))
+    return np.dtype(fields, align=True)
 
 
 def rows_of[T](kind: type[T], count: int = 1) -> Rows[T]:
     """Records that are all zero."""
-    return cast(Rows[T], np.zeros(count, dtype_of(kind)))
+    return cast(Rows[T], np.zeros(count, (np.record, dtype_of(kind))))
 
 
 def column[T](rows: Rows[T], field: Callable[[T], float]) -> np.ndarray:

@@ -156,7 +156,8 @@ JointSettings = TypedDict(
             float | None,
             Parameter(
                 None,
-                "Extra error at which a stalled joint counts as obstructed: 0.05 rad or 0.01 m if unset.",
+                "Extra error at which a stalled joint counts as obstructed: 0.05 rad or 0.01 m "
+                "if unset.",
                 "rad or m",
                 _POSITIVE,
             ),

@@ -12,17 +12,19 @@ from amn_control.bases.rigid_body import NOMINAL, RigidBody
 from amn_control.bases.sums import Sum, Term
 from amn_control.bases.table import Table
 from amn_control.control.model import Model, input_names
-from amn_control.control.network import BENDS, DEAD_BAND, TIMING
-from amn_control.control.network_state import CALIBRATION, NETWORK, OUTPUT, SUMS, Network
+from amn_control.control.network.calibration import CALIBRATION
+from amn_control.control.network.design import BENDS, DEAD_BAND, TIMING
+from amn_control.control.network.state import SUMS, Network, Output, Own
 from amn_control.control.settings.schema import Settings
+from amn_control.jit.records import column, rows_of
 from amn_control.learning.learner import Learner
 from amn_control.learning.model_file import ModelError
 from amn_control.rules.online import Rls
 
 # For a model that was not learned here: its samples' noise is taken as 3% of the target.
 _ASSUMED_PRECISION = 1e3
-# Terms whose functions the loop supplies: the field that finds them, and how many a joint has.
-_RESERVED = {TIMING: ("timing", 1), BENDS: ("bends", 1), DEAD_BAND: ("dead_band", 2)}
+# Terms whose functions the loop supplies, and how many a joint has.
+_RESERVED = {TIMING: 1, BENDS: 1, DEAD_BAND: 2}
 
 
 def check_suits(model: Model, settings: Settings, name: str) -> None:
@@ -55,33 +57,40 @@ def private_copy(model: Model) -> Model:
     return replace(model, learner=learner)
 
 
-def lay_out(model: Model, settings: Settings, largest_commands: np.ndarray) -> Network:
+def lay_out(
+    model: Model, settings: Settings, largest_commands: np.ndarray, survey_length: int
+) -> Network:
     """The network shares the model's memory."""
     joints, basis = settings["joints"], model.learner.basis
     signals = input_names(joints, settings["model.extra_inputs"])
-    outputs = np.zeros(len(joints), OUTPUT)
-    order = outputs["output"] = [model.joints.index(joint) for joint in joints]
-    if model.calibration:
-        for name in CALIBRATION:
-            outputs[name] = model.calibration[name][order]
-    else:
-        outputs["precision"], outputs["trusted"] = _ASSUMED_PRECISION, 1.0
-        outputs["peak"] = np.where(np.isfinite(largest_commands), largest_commands, 0.0)
-    for name in ("power", "peak"):
-        outputs[f"kept_{name}"] = outputs[name]
-    outputs["kept_noise"] = outputs["usual_noise"]
-    outputs["timing"] = outputs["bends"] = outputs["dead_band"] = -1
-    own, load = np.zeros(1, NETWORK), basis
-    own["orthogonality"], own["first_load"] = 1.0, -1
-    own["checkpoints"] = 2 * outputs["updates"].all()
+    outputs, own = rows_of(Output, len(joints)), rows_of(Own)
+    order = [model.joints.index(joint) for joint in joints]
+    calibration = {name: row[order] for name, row in model.calibration.items()} or {
+        "precision": np.array(_ASSUMED_PRECISION),
+        "trusted": np.array(1.0),
+        "peak": np.where(np.isfinite(largest_commands), largest_commands, 0.0),
+    }
+    for name, values in calibration.items():
+        column(outputs, CALIBRATION[name])[:] = values
+    load, first = basis, dict.fromkeys(_RESERVED, -1)
+    own[0].window.orthogonality, own[0].layout.first_load = 1.0, -1
+    own[0].keeping.checkpoints = 2 * all(output.fit.updates for output in outputs)
+    own[0].progress.next_joint, own[0].layout.survey_length = len(joints), survey_length
     for term, place in _terms(basis):
         if isinstance(term.basis, RateOf):
-            own["first_load"], load = place.start, term.basis.basis
-        elif isinstance(term.basis, Reserved) and term.name in _RESERVED:
-            field, each = _RESERVED[term.name]
-            if term.size == each * len(joints):
-                outputs[field] = place.start + each * outputs["output"]
-    outputs["unit"] *= outputs["timing"] >= 0
+            own[0].layout.first_load, load = place.start, term.basis.basis
+        elif isinstance(term.basis, Reserved) and term.size == _RESERVED.get(term.name, 0) * len(
+            joints
+        ):
+            first[term.name] = place.start
+    for output, row in zip(outputs, order, strict=True):
+        fit, where, kept = output.fit, output.place, output.kept
+        where.output = row
+        where.timing, where.bends, where.dead_band = (
+            first[name] + each * row * (first[name] >= 0) for name, each in _RESERVED.items()
+        )
+        kept.power, kept.peak, kept.noise = fit.power, where.peak, output.change.usual_noise
+        fit.unit *= where.timing >= 0
     room = max(basis.size + 2, basis.max_active + 2 * load.max_active)
     return Network(
         _own_table(basis),

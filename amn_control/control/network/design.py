@@ -6,19 +6,23 @@ import numpy as np
 
 from amn_control.bases.reserved import RateOf, Reserved
 from amn_control.bases.rigid_body import RigidBody
-from amn_control.control.joint_terms import add_coupling_terms, add_drive_terms
-from amn_control.control.loop_terms import add_extra_terms, add_process_terms, add_twist_terms
 from amn_control.control.model import Model, input_names
-from amn_control.control.network_state import CALIBRATION
+from amn_control.control.network.arm import add_coupling_terms, add_drive_terms
+from amn_control.control.network.calibration import CALIBRATION
+from amn_control.control.network.first_order import (
+    add_extra_terms,
+    add_process_terms,
+    add_twist_terms,
+)
+from amn_control.control.network.terms import Terms
+from amn_control.control.plants import PLANTS
 from amn_control.control.settings.description import JointLimits, joint_limits, pinocchio_model
 from amn_control.control.settings.parameter import ParameterError
 from amn_control.control.settings.schema import Settings
-from amn_control.control.terms import Terms
 from amn_control.learning.learner import Learner
 from amn_control.rules.online import Lms, Nlms, Rls, Rule, StochasticApproximation, Ud
 
 TIMING, BENDS, DEAD_BAND = "timing", "timing, second order", "dead band"
-FIRST_ORDER = ("twist", "process")
 # The target's mean square over the least error variance that a sample is assumed to have.
 _PRECISION_WITH_PHYSICS, _PRECISION = 1e5, 5e3
 _VOUCHED = 100.0  # updates
@@ -27,7 +31,7 @@ _SURVEY_LENGTH = 40  # samples in motion, from which inputs of unknown size are 
 
 def limits_of(settings: Settings) -> list[JointLimits]:
     joints = settings["joints"]
-    urdf = "" if settings["command_interface"] in FIRST_ORDER else settings["robot_description"]
+    urdf = settings["robot_description"] if PLANTS[settings["command_interface"]].jointed else ""
     return [
         replace(limit, lower=-np.inf, upper=np.inf, continuous=True)
         if joint in settings["continuous_joints"]
@@ -38,7 +42,7 @@ def limits_of(settings: Settings) -> list[JointLimits]:
 
 def described_body(settings: Settings) -> RigidBody | None:
     urdf, joints = settings["robot_description"], settings["joints"]
-    if not urdf or settings["command_interface"] in FIRST_ORDER:
+    if not urdf or not PLANTS[settings["command_interface"]].jointed:
         return None
     return RigidBody.from_pinocchio(pinocchio_model(urdf, joints), joints)
 

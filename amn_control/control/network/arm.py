@@ -8,9 +8,9 @@ import numpy as np
 
 from amn_control.bases.products import Factor
 from amn_control.bases.rigid_body import NOMINAL, RigidBody
-from amn_control.control.lattices import Span
+from amn_control.control.network.lattices import Span
+from amn_control.control.network.terms import Product, Terms
 from amn_control.control.settings.description import JointLimits
-from amn_control.control.terms import Product, Terms
 
 # Nested ranges of velocity: friction changes fastest near rest.
 _FRICTION_LEVELS = (("creeping", 0.08), ("slow", 0.48), ("fast", 3.2))

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 
 from amn_control.bases.products import Factor
-from amn_control.control.lattices import Span
-from amn_control.control.terms import Product, Terms
+from amn_control.control.network.lattices import Span
+from amn_control.control.network.terms import Product, Terms
 
 # Nested ranges of speed, in m/s or rad/s.
 _SPEED_LEVELS = (("creeping", 0.1), ("slow", 0.6), ("fast", 3.6))

@@ -6,11 +6,10 @@ While learning, the command is known, so `width` and `tilt` are ordinary weights
 controlling, the equation is solved for the command.
 """
 
-from typing import Any
-
 import numpy as np
 
-from amn_control.control.state import clip
+from amn_control.control.network.state import Place
+from amn_control.control.step.maths import clip
 from amn_control.jit import inlined
 
 _EDGE = 0.02  # m/s or rad/s over which the sign turns
@@ -18,18 +17,18 @@ _STEEPEST = 0.5  # tilt
 
 
 @inlined
-def add_dead_band(output: Any, command: float, window: np.ndarray, weight: float) -> None:
-    if output.dead_band >= 0:
-        window[output.dead_band] += weight * np.tanh(command / _EDGE)
-        window[output.dead_band + 1] += weight * abs(command)
+def add_dead_band(place: Place, command: float, window: np.ndarray, weight: float) -> None:
+    if place.dead_band >= 0:
+        window[place.dead_band] += weight * np.tanh(command / _EDGE)
+        window[place.dead_band + 1] += weight * abs(command)
 
 
 @inlined
-def across_dead_band(output: Any, weights: np.ndarray, nominal: float, learned: float) -> float:
+def across_dead_band(place: Place, weights: np.ndarray, nominal: float, learned: float) -> float:
     """The whole learned term, given the part that depends on the motion."""
-    if output.dead_band < 0:
+    if place.dead_band < 0:
         return learned
-    width = weights[output.dead_band, output.output]
-    tilt = clip(weights[output.dead_band + 1, output.output], -_STEEPEST, _STEEPEST)
+    width = weights[place.dead_band, place.output]
+    tilt = clip(weights[place.dead_band + 1, place.output], -_STEEPEST, _STEEPEST)
     command = nominal + learned + width * np.tanh((nominal + learned) / _EDGE)
     return command / (1.0 - tilt * np.sign(command)) - nominal

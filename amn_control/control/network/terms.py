@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from amn_control.bases.basis import Basis
 from amn_control.bases.products import Factor, Products
 from amn_control.bases.sums import Sum, Term
-from amn_control.control.lattices import Span, lattice
+from amn_control.control.network.lattices import Span, lattice
 
 Product = tuple[Factor, ...]
 

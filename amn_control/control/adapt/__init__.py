@@ -1,0 +1,1 @@
+"""From the stream of states and commands to better weights."""

@@ -1,0 +1,1 @@
+"""What the network is made of, and how the loop evaluates it."""

@@ -1,0 +1,1 @@
+"""From a state to a command: screen, governor, feed-forward, gate, PID."""

@@ -1,0 +1,255 @@
+"""What the compiled loop keeps from step to step, whatever the network.
+
+Each stage has a record, which any stage may read and only the module that it names may write.
+Positions are in rad or m; "command" is the unit of the interface's command.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from amn_control.control.plants import Plant
+from amn_control.jit import inlined
+from amn_control.jit.records import Rows
+
+
+class Setup:
+    """The settings of the whole loop. Written by `setup.py`."""
+
+    plant: Plant
+    period: float  # s between states, as expected
+    gap: float  # s: a longer wait for a state is a break in the stream
+    hop: float  # s between training samples
+    block_steps: int  # steps that are averaged for one evaluation of the basis
+    blocks_per_hop: int
+    joints_per_step: int  # that learn in one step
+    longest_delay: float  # s
+    fixed_delay: bool  # the user gave the delay
+    learning: bool
+    correcting: bool
+    beside: bool  # another controller supplies the nominal command
+
+
+class Limits:
+    """One joint's gains and limits. Written by `setup.py`."""
+
+    p: float  # command / position
+    i: float  # command / (position s)
+    d: float  # command s / position
+    low: float  # command
+    high: float
+    rate: float  # command / s
+    slew: float  # command / s, for reference steps and the correction
+    cap: float  # command: the largest correction, or negative to derive it
+    lower: float  # position
+    upper: float
+    tolerance: float  # position: the error that counts as large
+    rejoin_speed: float  # position / s, at which the joint glides back to its reference
+    continuous: bool  # the position wraps at ±π
+
+
+class Clock:
+    """The stream of states. Written by `sensing.py`."""
+
+    time: float  # s: the latest usable stamp
+    dt: float  # s since the state before; 0 while the stamps stand
+    steps: int  # states given
+    accepted: int  # states used
+    rejected: int  # states dropped in a row
+    agreeing: int  # of those, how many in a row tell the same story
+    stale: int  # stamps in a row that did not advance
+    breaks: int  # breaks in a row while commanding
+    restarted: bool  # this state follows a break, so nothing can be differenced across it
+
+
+class Sensed:
+    """One joint's screened state. Written by `sensing.py`."""
+
+    position: float  # unwrapped, if the joint is continuous
+    velocity: float  # measured, or else estimated
+    turns: float  # position less the driver's own reading
+    last_position: float  # of the state before
+    last_velocity: float
+    estimate: float  # position, of the filter that estimates the velocity
+    estimate_velocity: float
+    estimate_acceleration: float
+    suspect: float  # the latest position that was not believed
+    jitter: float  # position: the mean miss of a prediction from the state before
+    velocity_jitter: float  # position / s: the mean change between states
+
+
+class Target:
+    """What one joint tracks: target = wanted - offset. Written by `governor.py`."""
+
+    wanted: float  # position: the reference as given
+    wanted_velocity: float
+    wanted_acceleration: float
+    jerk: float  # of the reference, filtered
+    step: float  # position: how far the target jumped in this step
+    offset: float  # position: what the target still has to glide
+    offset_velocity: float
+    position: float
+    velocity: float
+    acceleration: float
+    error: float  # position less the sensed one
+
+
+class Stall:
+    """Whether one joint is held back. Written by `governor.py`."""
+
+    usual_error: float  # position: sag and lag
+    anchor: float  # position at which the joint was last seen to move
+    anchor_error: float  # the usual error at that time
+    anchor_integral: float  # command: the integral at that time
+    seconds: float  # since then
+    owed: float  # position: the integral of a velocity command since then
+    probe: float  # position / s: the velocity command for a blocked joint
+    was_saturated: bool
+    strained: bool  # far from its target, and stalled or saturated
+    blocked: bool  # it only leans on the obstacle
+
+
+class Forward:
+    """The network's output for one joint. Written by `feedforward.py`."""
+
+    value: float  # command
+    lagged: float  # command: the raw output, through this joint's own lag
+
+
+class Gate:
+    """How much of the network's output one joint gets. Written by `gate.py`."""
+
+    correction: float  # command: share * forward + carry, capped and rate-limited
+    share: float  # from 0 to 1
+    carry: float  # command: hides jumps of the weights, and decays
+    confidence: float  # from 0 to 1, by the prediction's variance
+    peak: float  # command: the largest that was learned from
+    # The command beyond the nominal one, and the same less the forward term: two low-passes of
+    # each, and the power of their difference.
+    effect_low: float
+    effect_mean: float
+    effect_power: float
+    rest_low: float
+    rest_mean: float
+    rest_power: float
+    error_power: float  # position^2: recent tracking error
+    plain_error_power: float  # the same without a correction
+    plain_samples: float
+    benched_for: float  # s until the correction may return
+    bench: float  # s: the length of the latest such spell
+
+
+class Pid:
+    """One joint's feedback and command. Written by `pid.py`."""
+
+    integral: float  # command
+    withheld: float  # command: what a reference step has yet to add through p
+    feedback: float  # command
+    command: float
+    steady: float  # command: its smoothed part that is neither nominal nor learned
+    need: float  # command: the largest that good tracking has taken
+    saturated: bool
+
+
+class Score:
+    """One joint's mean squared error, for the diagnostics. Written by `law.py`."""
+
+    recent: float
+    settled: float
+
+
+class Prediction:
+    """Written by `adapt/update.py`."""
+
+    error: float  # command: one joint's latest a priori error
+
+
+class Duty:
+    """Who commands the plant. Written by `loop.py`."""
+
+    commanding: bool  # the plant's present command is our last one
+    taking_over: bool  # the next command goes on from another controller's
+    unlearned: bool  # the latest step has yet to be learned from
+
+
+class Timing:
+    """Written by `adapt/delay.py`."""
+
+    delay: float  # s from a state to its command taking effect
+
+
+class Ring:
+    """The place in `State.times` and `State.history`. Written by `adapt/history.py`."""
+
+    head: int  # the latest entry
+    stored: int  # entries in an unbroken run
+
+
+class Loop:
+    setup: Setup
+    clock: Clock
+    duty: Duty
+    timing: Timing
+    ring: Ring
+
+
+class Joint:
+    limits: Limits
+    sensed: Sensed
+    target: Target
+    stall: Stall
+    forward: Forward
+    gate: Gate
+    pid: Pid
+    score: Score
+    prediction: Prediction
+
+
+class Given:
+    """What the caller passed for one joint, unchecked."""
+
+    position: float
+    velocity: float
+    command: float  # another controller's
+
+
+class Event(IntEnum):
+    """What the diagnostics warn of."""
+
+    NOT_FINITE = 0
+    WILD = 1
+    STAMP = 2
+    GAP = 3
+    BAD_REFERENCE = 4
+    BLOCKED = 5
+    HARMFUL = 6
+    MISTAKEN = 7
+    UNSURE = 8
+    CHANGED = 9
+
+
+class Sighting:
+    """The latest occurrence of an Event."""
+
+    step: int  # 0 for never
+    joint: int
+
+
+class State(NamedTuple):
+    loop: Rows[Loop]  # one
+    joints: Rows[Joint]
+    given: Rows[Given]
+    reference: np.ndarray  # (3, joints): position, velocity and acceleration, unchecked
+    extra: np.ndarray  # the extra inputs as given
+    known_extra: np.ndarray  # their latest finite values
+    out: np.ndarray  # (joints,): the command
+    events: Rows[Sighting]  # by Event
+    times: np.ndarray  # a ring of the times of past commands
+    history: np.ndarray  # (ring, 2, joints): each command, and the integral of those before
+
+
+@inlined
+def note(state: State, event: Event, joint: int) -> None:
+    sighting = state.events[event.value]
+    sighting.step, sighting.joint = state.loop[0].clock.steps, joint
