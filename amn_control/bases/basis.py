@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,7 @@ class Basis(Described):
         """The terms that the kernel evaluates, in the order of their weights."""
         raise NotImplementedError
 
+    @override
     def arguments(self) -> dict[str, Any]:
         """A constructor's `inputs` lists the columns."""
         arguments = super().arguments()

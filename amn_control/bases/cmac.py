@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import count, islice
+from typing import override
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,6 +53,7 @@ class Cmac(Basis):
         self.hashed = size < full
         super().__init__(size, overlays, choose_columns(inputs, axes))
 
+    @override
     def parts(self) -> list[Part]:
         overlays, axes = self.generalisation, len(self.ranges)
         # Odd steps that share no factor with the overlays spread the tile corners evenly.

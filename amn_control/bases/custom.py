@@ -1,18 +1,16 @@
 """Bases that users write themselves."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
+from typing import override
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from amn_control.bases.activation import CUSTOM
 from amn_control.bases.basis import Basis, choose_columns
-from amn_control.bases.kernels.custom import SIGNATURE
 from amn_control.bases.table import Part
 from amn_control.checks import finite, whole
+from amn_control.jit.callbacks import callback
 
 
 class CustomBasis(Basis):
@@ -36,7 +34,7 @@ class CustomBasis(Basis):
             raise ValueError(f"inputs must list the columns to read, such as [0], not {inputs!r}")
         super().__init__(size, active, choose_columns(inputs, len(inputs)))
         self.parameters = finite("parameters", np.ravel(parameters), None).copy()
-        self._function = _compile(type(self).evaluate)
+        self._address = _address_of(type(self).evaluate)
 
     @staticmethod
     def evaluate(
@@ -45,27 +43,16 @@ class CustomBasis(Basis):
         """Write the distinct indices active at x and their values, and return how many."""
         raise NotImplementedError
 
+    @override
     def parts(self) -> list[Part]:
         ints = [len(self.columns), len(self.parameters), self.max_active, self.size]
-        ints += [self._function.address, *self.columns]
+        ints += [self._address, *self.columns]
         return [Part(CUSTOM, self.size, ints, self.parameters, len(self.columns) + self.size)]
 
 
-@cache
-def _compile(evaluate: Callable[..., int]) -> Any:
-    """Users' code lies outside the package's disk cache, and has its indexing checked."""
-    checked = numba.njit(evaluate, boundscheck=True, error_model="numpy")
-
-    def call(lengths: Any, x: Any, parameters: Any, indices: Any, values: Any) -> int:
-        x, parameters = numba.carray(x, lengths[0]), numba.carray(parameters, lengths[1])
-        indices, values = numba.carray(indices, lengths[2]), numba.carray(values, lengths[2])
-        try:
-            return checked(x, parameters, indices, values)
-        except Exception:
-            return -1
-
+def _address_of(evaluate: Callable[..., int]) -> int:
     try:
-        return numba.cfunc(SIGNATURE)(call)
+        return callback(evaluate).address
     except Exception as error:  # numba's errors share no base class
         raise ValueError(
             f"{evaluate.__qualname__} must be a static method (x, parameters, indices, values) "

@@ -1,7 +1,7 @@
 """Neuro-fuzzy networks: lattices whose one-dimensional functions are named fuzzy sets."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self, override
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,15 +87,13 @@ class FuzzyVariable(Described):
         self.centres = set_centres(axis)
 
     @classmethod
-    def triangular(cls, name: str, peaks: Mapping[str, float]) -> "FuzzyVariable":
+    def triangular(cls, name: str, peaks: Mapping[str, float]) -> Self:
         """Sets that each fall to zero at their neighbours' peaks."""
         sets = sorted(peaks, key=peaks.__getitem__)
         return cls(name, SplineAxis([peaks[each] for each in sets]), sets)
 
     @classmethod
-    def gaussian(
-        cls, name: str, centres: Mapping[str, float], widths: ArrayLike
-    ) -> "FuzzyVariable":
+    def gaussian(cls, name: str, centres: Mapping[str, float], widths: ArrayLike) -> Self:
         """Gaussian sets, normalised to sum to one. `widths` is one deviation, or one for each."""
         return cls(name, GaussianAxis(list(centres.values()), widths), list(centres))
 
@@ -137,6 +135,7 @@ class NeuroFuzzy(Lattice):
             raise ValueError(f"variables must each be a FuzzyVariable, not {variables!r}")
         super().__init__([variable.axis for variable in self.variables], inputs)
 
+    @override
     def arguments(self) -> dict[str, Any]:
         return {"variables": self.variables, "inputs": self.columns}
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import override
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -91,6 +92,7 @@ class Lattice(Basis):
         active = math.prod(axis.active for axis in self.axes)
         super().__init__(math.prod(self.shape), active, choose_columns(inputs, len(self.axes)))
 
+    @override
     def parts(self) -> list[Part]:
         pairs = zip(self.axes, self.columns, strict=True)
         return [Part(LATTICE, self.size, axes=tuple(axis.code(column) for axis, column in pairs))]

@@ -1,7 +1,7 @@
 """Global functions: Takagi-Sugeno consequents with no antecedent."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, override
 
 from amn_control.bases.activation import PRODUCTS
 from amn_control.bases.basis import Basis
@@ -41,6 +41,7 @@ class Products(Basis):
         size = whole("the number of functions", len(self.functions), 1)
         super().__init__(size, size, sorted({factor.input for factor in checked.values()}))
 
+    @override
     def parts(self) -> list[Part]:
         factors = list(dict.fromkeys(factor for row in self.functions for factor in row))
         nodes: dict[tuple[Factor, ...], int] = {(): 0}

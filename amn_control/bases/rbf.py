@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self, override
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,7 +52,7 @@ class Rbf(Basis):
         super().__init__(size, size, choose_columns(inputs, axes))
 
     @classmethod
-    def on_grid(cls, ranges: ArrayLike, counts: int | Sequence[int], **options: Any) -> "Rbf":
+    def on_grid(cls, ranges: ArrayLike, counts: int | Sequence[int], **options: Any) -> Self:
         """Evenly spaced centres. Unless `scales` is given, distance is counted in grid steps."""
         low, high = intervals("ranges", ranges).T
         shape = [whole("counts", count, 2) for count in each("counts", counts, len(low))]
@@ -62,7 +62,7 @@ class Rbf(Basis):
         return cls(centres, **{"scales": steps, **options})
 
     @classmethod
-    def from_data(cls, X: ArrayLike, count: int, seed: int = 0, **options: Any) -> "Rbf":
+    def from_data(cls, X: ArrayLike, count: int, seed: int = 0, **options: Any) -> Self:
         """Centres from k-means. Unless `scales` is given, each input's deviation is its scale."""
         from scipy.cluster.vq import kmeans2
 
@@ -83,6 +83,7 @@ class Rbf(Basis):
         centres, _ = kmeans2(rows, _spread_out(rows, count, random), minit="matrix")
         return cls(centres * scales, **options)
 
+    @override
     def parts(self) -> list[Part]:
         ints = [len(self.columns), self.size, FUNCTIONS.index(self.function), int(self.normalise)]
         by_input = np.vstack([self.scales, self.centres / self.scales]).T

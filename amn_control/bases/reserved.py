@@ -1,5 +1,7 @@
 """Weights that no input activates."""
 
+from typing import override
+
 from amn_control.bases.activation import RESERVED
 from amn_control.bases.basis import Basis
 from amn_control.bases.table import Part
@@ -12,6 +14,7 @@ class Reserved(Basis):
     def __init__(self, size: int) -> None:
         super().__init__(whole("size", size, 1), 0, ())
 
+    @override
     def parts(self) -> list[Part]:
         return [Part(RESERVED, self.size)]
 

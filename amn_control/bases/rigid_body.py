@@ -1,7 +1,7 @@
 """A robot's rigid-body dynamics as basis functions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self, override
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class RigidBody(Basis):
         super().__init__(size, size, sorted(c for link in self.links for c in link["inputs"]))
 
     @classmethod
-    def from_pinocchio(cls, model: Any, joints: Sequence[str]) -> "RigidBody":
+    def from_pinocchio(cls, model: Any, joints: Sequence[str]) -> Self:
         """The inputs are all positions of `joints`, then velocities, then accelerations."""
         import pinocchio
 
@@ -66,6 +66,7 @@ class RigidBody(Basis):
             )
         return cls(links)
 
+    @override
     def parts(self) -> list[Part]:
         count = len(self.links)
         ints, floats = [count], []

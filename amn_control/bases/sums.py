@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Term(Basis):
         super().__init__(basis.size, basis.max_active, sorted({*basis.columns, *self.times}))
         self.inputs = max(self.inputs, basis.inputs)
 
+    @override
     def parts(self) -> list[Part]:
         return [part._replace(times=part.times + self.times) for part in self.basis.parts()]
 
@@ -45,8 +46,10 @@ class Sum(Basis):
         if self.inputs < needed:
             raise ValueError(f"a term reads input {needed - 1}, but inputs is {self.inputs}")
 
+    @override
     def arguments(self) -> dict[str, Any]:
         return {"terms": self.terms, "inputs": self.inputs}
 
+    @override
     def parts(self) -> list[Part]:
         return [part for term in self.terms for part in term.parts()]

@@ -1,13 +1,17 @@
 """Many arrays behind one pointer, so that a call from Python is cheap."""
 
+from collections.abc import Callable
 from typing import Any
 
-from numba import extending
+from numba import extending, float64, typeof
 from numba.core import cgutils, types
 from numba.experimental import structref
 from numba.extending import models, register_model
 
 from amn_control.jit.intrinsics import intrinsic
+
+# Argument types for `by_address`. A vector may have any stride.
+NUMBER, VECTOR, TABLE = float64, float64[:], float64[:, ::1]
 
 
 @structref.register
@@ -29,7 +33,7 @@ class Box(structref.StructRefProxy):
 structref.define_proxy(Box, _BoxType, ["value"])
 
 
-class Address(types.Type):
+class _Address(types.Type):
     """The type of an argument that Python passes as the integer `address_of(box)`.
 
     That is quicker than passing the Box, which the caller must keep alive.
@@ -40,12 +44,20 @@ class Address(types.Type):
         super().__init__(f"Address({box})")
 
 
-register_model(Address)(models.OpaqueModel)
+register_model(_Address)(models.OpaqueModel)
 
 
-@extending.unbox(Address)
+@extending.unbox(_Address)
 def _unbox_address(kind: Any, number: Any, unboxer: Any) -> Any:
     return extending.NativeValue(unboxer.pyapi.long_as_voidptr(number))
+
+
+def by_address(function: Any, box: Box, *arguments: Any) -> Callable[..., Any]:
+    """An `entry` compiled for `address_of(box)` and these types, which its caller must ensure.
+
+    The result skips numba's dispatch, which costs more than a small update.
+    """
+    return function.compile((_Address(typeof(box)), *arguments))
 
 
 def _payload(context: Any, builder: Any, box: Any, value: Any) -> Any:
@@ -63,8 +75,8 @@ def address_of(typing: Any, box: Any) -> Any:
 
 @intrinsic
 def contents(typing: Any, handle: Any) -> Any:
-    """`box.value` inside a `kernel`, from a Box or its Address. Either passes as one pointer."""
-    box = handle.box if isinstance(handle, Address) else handle
+    """`box.value` inside a `kernel`, from a Box or its address. Either passes as one pointer."""
+    box = handle.box if isinstance(handle, _Address) else handle
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = _payload(context, builder, box, arguments[0]) if box is handle else arguments[0]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 from numba.core import types
+from numba.extending import register_jitable
 
 from amn_control.jit.cache import DiskCache
 from amn_control.jit.sources import PACKAGE
@@ -38,6 +39,11 @@ def spliced[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` whose source merges into its caller's. Every level of calls compiles all that is
     below it again, so this suits a thin function on top of much code."""
     return _kernel(function, inline="always")
+
+
+def portable[F: Callable[..., Any]](function: F) -> F:
+    """A small function that stays plain Python, and that compiled code can call too."""
+    return register_jitable(forceinline=True)(function)
 
 
 def _compile(function: Any, **options: Any) -> Any:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import models, register_jitable, register_model
+from numba.extending import models, register_model
 
+from amn_control.jit.decorators import portable
 from amn_control.jit.intrinsics import intrinsic
 
 LANES = 8
@@ -89,7 +90,7 @@ def total(typing: Any, lanes: Any) -> Any:
     return types.float64(_lanes), build
 
 
-@register_jitable
+@portable
 def blocks_for(count: int) -> int:
     return (count + LANES - 1) // LANES
 

@@ -73,7 +73,7 @@ def footprint(
         size, active = math.prod(counts), 2 ** len(counts)
     outputs = whole("outputs", outputs, 1)
     channels = 1 if shared else outputs
-    return Footprint(size, bytes_needed(rule.settings(), size, outputs, channels, active))
+    return Footprint(size, bytes_needed(rule.settings()[0], size, outputs, channels, active))
 
 
 def _rows(learner: Learner, X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

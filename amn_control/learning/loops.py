@@ -3,26 +3,16 @@
 import weakref
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from amn_control.bases.activation import activate, activate_inline
 from amn_control.bases.basis import Basis
 from amn_control.bases.table import Table
-from amn_control.jit import (
-    Address,
-    Box,
-    address_of,
-    compiled,
-    contents,
-    entry,
-    inlined,
-    kernel,
-    spliced,
-)
+from amn_control.jit import Box, compiled, contents, entry, inlined, kernel, spliced
+from amn_control.jit.boxes import NUMBER, TABLE, VECTOR, address_of, by_address
 from amn_control.rules.gradient import sizes
 from amn_control.rules.least_squares import find_gain
-from amn_control.rules.memory import RLS, Memory
+from amn_control.rules.memory import Memory, least_squares
 from amn_control.rules.update import admissible, commit_inline, health, predict, reopen, variance
 
 
@@ -48,7 +38,7 @@ def _learn(parts: Parts, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> bool:
     """Predict, then learn the sample whole or not at all."""
     memory, indices, values = parts.memory, parts.indices, parts.values
     count = _evaluate(parts, x, out)
-    if len(memory.errors) == 1 and memory.settings[0].kind < RLS:  # lets the loops fold away
+    if len(memory.errors) == 1 and not least_squares(memory.settings[0]):  # the loops fold away
         memory.errors[0] = y[0] - out[0]
         channel: Any = np.int64(0)  # a literal 0 would compile the rules twice
         return commit_inline(memory, channel, indices, values, count, 1.0)
@@ -71,7 +61,7 @@ def _learn_channels(
         if not admissible(memory, channel, norm, 1.0):
             return False
     for channel in range(len(memory.prior)):
-        if memory.settings[0].kind >= RLS:
+        if least_squares(memory.settings[0]):
             find_gain(memory, channel, indices, values, count)
         if not commit_inline(memory, channel, indices, values, count, 1.0):
             return False
@@ -161,20 +151,19 @@ def _box(parts: Parts) -> tuple[Box, int]:
 class Loops:
     """The functions above for one learner, each compiled when first called with `address`.
 
-    They skip numba's dispatch, which costs more than a small update, and so check no types.
+    They check no types.
     """
 
     def __init__(self, basis: Basis, memory: Memory) -> None:
         self._basis, self._memory = basis, memory
         self.address = 0
         self.predicted = np.zeros(len(memory.errors))  # every output of the latest single sample
-        vector, table = numba.float64[:], numba.float64[:, ::1]
-        self.learn_number = self._on_first_call(learn_number, vector, numba.float64)
-        self.learn_vector = self._on_first_call(learn_vector, vector, vector)
-        self.predict_one = self._on_first_call(predict_one, vector)
-        self.learn_rows = self._on_first_call(learn_rows, table, table, table)
-        self.predict_rows = self._on_first_call(predict_rows, table, table)
-        self.variance_rows = self._on_first_call(variance_rows, table, table)
+        self.learn_number = self._on_first_call(learn_number, VECTOR, NUMBER)
+        self.learn_vector = self._on_first_call(learn_vector, VECTOR, VECTOR)
+        self.predict_one = self._on_first_call(predict_one, VECTOR)
+        self.learn_rows = self._on_first_call(learn_rows, TABLE, TABLE, TABLE)
+        self.predict_rows = self._on_first_call(predict_rows, TABLE, TABLE)
+        self.variance_rows = self._on_first_call(variance_rows, TABLE, TABLE)
 
     def _on_first_call(self, function: Any, *types: Any) -> Any:
         loops = weakref.proxy(self)  # a cycle would keep a large covariance alive
@@ -182,7 +171,7 @@ class Loops:
         def compile_and_call(_: int, *arguments: Any) -> Any:
             if not loops.address:
                 loops._pack()
-            direct = function.compile((Address(numba.typeof(loops._box)), *types))
+            direct = by_address(function, loops._box, *types)
             setattr(loops, function.__name__, direct)
             return direct(loops.address, *arguments)
 

@@ -1,13 +1,9 @@
 """LMS, NLMS and stochastic approximation. The prior scales each function's step."""
 
-from typing import Any
-
 import numpy as np
 
 from amn_control.jit import inlined, kernel, unsigned
-from amn_control.rules.memory import LMS, STOCHASTIC, Memory, outputs_of
-
-_REFUSE, _LIMIT = range(2)
+from amn_control.rules.memory import Memory, RuleKind, RuleSettings, Unstable, outputs_of
 
 
 @inlined
@@ -24,11 +20,11 @@ def sizes(
 
 
 @inlined
-def step_size(settings: Any, norm: float, mass: float, weight: float) -> float:
+def step_size(settings: RuleSettings, norm: float, mass: float, weight: float) -> float:
     """What multiplies error * phi."""
     rate = settings.rate * min(weight, 1.0)
-    if settings.kind == LMS:
-        return 1.0 / norm if rate * norm >= 2.0 and settings.unstable == _LIMIT else rate
+    if settings.kind == RuleKind.LMS:
+        return 1.0 / norm if rate * norm >= 2.0 and settings.unstable == Unstable.LIMIT else rate
     if mass < settings.faint:
         rate *= (mass / settings.faint) ** 2
     return rate / max(norm, 1e-150)
@@ -40,10 +36,10 @@ def beyond_dead_zone(error: float, dead_zone: float) -> float:
 
 
 @inlined
-def refuses(settings: Any, norm: float, weight: float) -> bool:
+def refuses(settings: RuleSettings, norm: float, weight: float) -> bool:
     """Whether this is an LMS rule that will not learn a sample beyond its stability bound."""
     unstable = settings.rate * min(weight, 1.0) * norm >= 2.0
-    return unstable & (settings.kind == LMS) & (settings.unstable == _REFUSE)
+    return unstable & (settings.kind == RuleKind.LMS) & (settings.unstable == Unstable.REFUSE)
 
 
 @inlined
@@ -58,11 +54,11 @@ def descend(
     for output in range(first, end):
         error = memory.errors[unsigned(output)]
         step = rate * beyond_dead_zone(error, settings.dead_zone)
-        if settings.initialise or settings.kind == STOCHASTIC:
-            half_life = settings.half_life if settings.kind == STOCHASTIC else np.inf
+        if settings.initialise or settings.kind == RuleKind.STOCHASTIC:
+            half_life = settings.half_life if settings.kind == RuleKind.STOCHASTIC else np.inf
             _step_by_support(
                 weights[:, output], prior[row], support[row], indices[:count], values,
-                error, step, half_life, settings.initialise != 0,
+                error, step, half_life, settings.initialise,
             )  # fmt: skip
         else:
             for k in range(count):

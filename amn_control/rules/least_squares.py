@@ -14,7 +14,7 @@ import numpy as np
 
 from amn_control.jit import inlined, kernel, unsigned
 from amn_control.jit.lanes import LANES, blocks_for
-from amn_control.rules.memory import UD, Memory, outputs_of
+from amn_control.rules.memory import Memory, RuleKind, outputs_of
 from amn_control.rules.tiles import add_outer, diagonal_place, multiply
 from amn_control.rules.ud import add_variance, column_start, measure, project
 
@@ -45,7 +45,7 @@ def find_gain(
             phi[unsigned(slot)] = values[k]
         else:
             spread += covariance.variances[channel, slot] * values[k] * values[k]
-    if settings.kind == UD:
+    if settings.kind == RuleKind.UD:
         spread += project(covariance.matrix[channel], covariance.work, rows)
     else:
         multiply(covariance, channel, blocks_for(rows))
@@ -73,13 +73,17 @@ def _visit(
             slots[index], covariance.functions[channel, slot] = slot + 1, index
             covariance.variances[channel, slot] = prior[index]
             if slot < settings.budget:
-                place = column_start(slot) + slot if settings.kind == UD else diagonal_place(slot)
+                place = (
+                    column_start(slot) + slot
+                    if settings.kind == RuleKind.UD
+                    else diagonal_place(slot)
+                )
                 covariance.matrix[channel, place] = prior[index]
                 covariance.work[1, slot] = prior[index] * values[k]
                 covariance.work[2, slot] = values[k]
         if prior[index] * values[k] * values[k] > _CANCELLING:
             slot, matrix = slots[index] - 1, covariance.matrix[channel]
-            plain = settings.kind != UD and slot < settings.budget
+            plain = settings.kind != RuleKind.UD and slot < settings.budget
             if plain and matrix[diagonal_place(slot)] * values[k] * values[k] > _CANCELLING:
                 matrix[diagonal_place(slot)] *= _MARGIN
     return active
@@ -134,7 +138,7 @@ def correct(
             rowless_spread += own
             remaining = max(1.0 - shrink * own, 1e-12)
             variances[slot] = min(variances[slot] * remaining, prior[indices[k]])
-    if settings.kind == UD:
+    if settings.kind == RuleKind.UD:
         seen = information / (1.0 + information * rowless_spread)
         measure(covariance.matrix[channel], covariance.work, variances, rows, seen)
     else:
@@ -153,7 +157,7 @@ def add_variances(memory: Memory, channel: int, amounts: np.ndarray) -> None:
             continue
         amount = min(amounts[function], max(memory.prior[channel, function] - variances[slot], 0.0))
         variances[slot] += amount
-        if slot < settings.budget and settings.kind == UD:
+        if slot < settings.budget and settings.kind == RuleKind.UD:
             add_variance(matrix, covariance.work[0], slot, amount)
         elif slot < settings.budget:
             matrix[diagonal_place(slot)] += amount

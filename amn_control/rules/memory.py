@@ -4,39 +4,76 @@ A channel is a group of outputs that learn together: all of them, or one each wh
 differs between outputs. Arrays that a rule does not use are empty.
 """
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from amn_control.jit import inlined
+from amn_control.jit import inlined, portable
 from amn_control.jit.lanes import LANES, aligned_zeros, blocks_for
+from amn_control.jit.records import Rows, rows_of
 
-LMS, NLMS, STOCHASTIC, RLS, UD = range(5)
-# What LMS does with a sample that breaks its stability bound.
-UNSTABLE = ("refuse", "limit", "allow")
 # RLS applies its covariance updates this many at a time.
 BATCH = 8
-
-SETTINGS = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("kind", "initialise", "unstable", "replay", "capacity", "budget")
-    ]
-    + [(name, np.float64) for name in ("rate", "dead_zone", "faint", "half_life", "forgetting")]
-)
-_COVARIANCE_STATE = np.dtype(
-    [(name, np.int64) for name in ("visited", "bank", "waiting", "applied")]
-    + [("spread", np.float64)]
-)
-_REPLAY_STATE = np.dtype([(name, np.int64) for name in ("oldest", "stored", "head")])
 _MAX_POOL = 2**22
 _MAX_BYTES = 2**32
+
+
+class RuleKind(IntEnum):
+    LMS = 0
+    NLMS = 1
+    STOCHASTIC = 2
+    RLS = 3
+    UD = 4
+
+
+RLS, UD = RuleKind.RLS, RuleKind.UD
+
+
+class Unstable(IntEnum):
+    """What LMS does with a sample that breaks its stability bound."""
+
+    REFUSE = 0
+    LIMIT = 1
+    ALLOW = 2
+
+
+class RuleSettings:
+    """A rule's arguments, as `online.py` describes them. Those that it lacks are 0."""
+
+    kind: RuleKind
+    initialise: bool
+    unstable: Unstable
+    replay: int  # samples relearned in each update
+    capacity: int  # samples stored
+    budget: int  # functions that get a covariance row
+    rate: float
+    dead_zone: float  # in the target's unit
+    faint: float  # in the unit of the basis values
+    half_life: float  # of support
+    forgetting: float
+
+
+class CovarianceState:
+    visited: int  # slots in use
+    bank: int  # which of the two banks of pending updates is filling
+    waiting: int  # updates in that bank
+    applied: int  # leading rows of the matrix that already hold the other bank
+    spread: float  # phi' P phi of the sample being learned
+
+
+class ReplayState:
+    """Counters that only grow, and are taken modulo their ring's length."""
+
+    oldest: int  # the number of the oldest valid sample
+    stored: int  # samples ever stored
+    head: int  # the next position in the pool
 
 
 class Covariance(NamedTuple):
     """A function takes the next slot when first active. Slots within the budget have a row."""
 
-    state: np.ndarray  # (channels,) records
+    state: Rows[CovarianceState]  # (channels,)
     slots: np.ndarray  # (channels, size): each function's slot plus one, or 0
     functions: np.ndarray  # (channels, size), by slot
     variances: np.ndarray  # (channels, size), by slot
@@ -51,7 +88,7 @@ class Covariance(NamedTuple):
 class Replay(NamedTuple):
     """A ring of the latest samples, whose activations lie in a second ring, the pool."""
 
-    state: np.ndarray  # (channels,) records
+    state: Rows[ReplayState]  # (channels,)
     spans: np.ndarray  # (channels, capacity, 2): start in the pool, and count
     targets: np.ndarray  # (channels, capacity, its outputs + 1): last, the step per error
     indices: np.ndarray  # (channels, pool)
@@ -59,13 +96,19 @@ class Replay(NamedTuple):
 
 
 class Memory(NamedTuple):
-    settings: np.ndarray  # (1,) record
+    settings: Rows[RuleSettings]  # (1,)
     weights: np.ndarray  # (size, outputs)
     prior: np.ndarray  # (channels, size); for RLS and UD, times the initial covariance
     support: np.ndarray  # (channels, size): the sum of |value| times the sample's weight
     errors: np.ndarray  # (outputs,): the latest a priori errors
     covariance: Covariance
     replay: Replay
+
+
+@portable
+def least_squares(settings: RuleSettings) -> bool:
+    """Whether the rule keeps a covariance. The others follow the gradient."""
+    return settings.kind >= RuleKind.RLS
 
 
 @inlined
@@ -80,16 +123,16 @@ def matrix_length(slots: int) -> int:
     return blocks * (blocks + 1) // 2 * LANES**2
 
 
-def _lengths(settings: np.ndarray, size: int, max_active: int) -> tuple[int, int, int, int]:
+def _lengths(settings: RuleSettings, size: int, max_active: int) -> tuple[int, int, int, int]:
     """For each channel: functions with a variance, with a row, stored samples, and their pool."""
-    budget, capacity = min(int(settings["budget"][0]), size), int(settings["capacity"][0])
+    budget, capacity = min(int(settings.budget), size), int(settings.capacity)
     # A filtered sample is the union of several, so it may have more than max_active functions.
     pool = max(min(capacity * min(size, 2 * max_active), _MAX_POOL), size) if capacity else 0
-    return size if settings["kind"][0] >= RLS else 0, budget, capacity, pool
+    return size if least_squares(settings) else 0, budget, capacity, pool
 
 
 def bytes_needed(
-    settings: np.ndarray, size: int, outputs: int, channels: int, max_active: int
+    settings: RuleSettings, size: int, outputs: int, channels: int, max_active: int
 ) -> int:
     """The most that a Memory's arrays take, once every function is visited, but for scratch."""
     tracked, budget, capacity, pool = _lengths(settings, size, max_active)
@@ -98,17 +141,19 @@ def bytes_needed(
     return 8 * size * outputs + channels * (8 * floats + 12 * pool)
 
 
-def allocate(settings: np.ndarray, prior: np.ndarray, outputs: int, max_active: int) -> Memory:
+def allocate(
+    settings: Rows[RuleSettings], prior: np.ndarray, outputs: int, max_active: int
+) -> Memory:
     channels, size = prior.shape
-    tracked, budget, capacity, pool = _lengths(settings, size, max_active)
+    tracked, budget, capacity, pool = _lengths(settings[0], size, max_active)
     rows, width = blocks_for(budget) * LANES, outputs // channels + 1
-    if (needed := bytes_needed(settings, size, outputs, channels, max_active)) > _MAX_BYTES:
+    if (needed := bytes_needed(settings[0], size, outputs, channels, max_active)) > _MAX_BYTES:
         raise ValueError(
             f"this learner could need {needed / 2**30:.1f} GiB, and the limit is "
             f"{_MAX_BYTES >> 30} GiB: use a smaller basis, budget or replay capacity"
         )
     covariance = Covariance(
-        np.zeros(channels, _COVARIANCE_STATE),
+        rows_of(CovarianceState, channels),
         np.zeros((channels, tracked), np.uint32),
         np.zeros((channels, tracked), np.uint32),
         np.zeros((channels, tracked)),
@@ -120,7 +165,7 @@ def allocate(settings: np.ndarray, prior: np.ndarray, outputs: int, max_active: 
         aligned_zeros(BATCH * LANES),
     )
     replay = Replay(
-        np.zeros(channels, _REPLAY_STATE),
+        rows_of(ReplayState, channels),
         np.zeros((channels, capacity, 2), np.int64),
         np.zeros((channels, capacity, width)),
         np.zeros((channels, pool), np.uint32),

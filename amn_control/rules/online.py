@@ -1,12 +1,11 @@
 """The online learning rules, as users choose them. phi is the vector of basis values."""
 
-from typing import Any
-
-import numpy as np
+from typing import Any, override
 
 from amn_control.checks import one_of, positive, whole
 from amn_control.described import Described
-from amn_control.rules.memory import LMS, NLMS, RLS, SETTINGS, STOCHASTIC, UD, UNSTABLE
+from amn_control.jit.records import Rows, rows_of
+from amn_control.rules.memory import RuleKind, RuleSettings, Unstable
 
 MAX_BUDGET = 16_384
 
@@ -14,18 +13,18 @@ MAX_BUDGET = 16_384
 class Rule(Described):
     """A rule holds settings only, so learners can share one."""
 
-    kind: int
+    kind: RuleKind
     initial_covariance = 1.0
 
-    def settings(self) -> np.ndarray:
+    def settings(self) -> Rows[RuleSettings]:
         """The record that the kernels read."""
-        record = np.zeros(1, SETTINGS)
+        rows = rows_of(RuleSettings)
         for name, value in self._fields().items():
-            record[name] = value
-        return record
+            setattr(rows[0], name, value)
+        return rows
 
     def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name, 0) for name in SETTINGS.names or ()}
+        return {name: getattr(self, name, 0) for name in RuleSettings.__annotations__}
 
 
 class _GradientRule(Rule):
@@ -42,7 +41,7 @@ class Lms(_GradientRule):
     Errors shrink by `dead_zone`. With `initialise`, a weight takes the target when first active.
     """
 
-    kind = LMS
+    kind = RuleKind.LMS
 
     def __init__(
         self,
@@ -53,10 +52,11 @@ class Lms(_GradientRule):
     ) -> None:
         super().__init__(dead_zone, initialise)
         self.rate = positive("rate", rate, or_zero=True)
-        self.unstable = one_of("unstable", unstable, UNSTABLE)
+        self.unstable = one_of("unstable", unstable, [choice.name.lower() for choice in Unstable])
 
+    @override
     def _fields(self) -> dict[str, Any]:
-        return super()._fields() | {"unstable": UNSTABLE.index(self.unstable)}
+        return super()._fields() | {"unstable": Unstable[self.unstable.upper()]}
 
 
 class Nlms(_GradientRule):
@@ -68,7 +68,7 @@ class Nlms(_GradientRule):
     `dead_zone` and `initialise` are as for Lms.
     """
 
-    kind = NLMS
+    kind = RuleKind.NLMS
 
     def __init__(
         self,
@@ -85,6 +85,7 @@ class Nlms(_GradientRule):
         self.capacity = whole("capacity", capacity, 1)
         self.faint = positive("faint", faint, or_zero=True)
 
+    @override
     def _fields(self) -> dict[str, Any]:
         return super()._fields() | {"capacity": self.capacity if self.replay else 0}
 
@@ -95,7 +96,7 @@ class StochasticApproximation(_GradientRule):
     Its support is the sum of its past values, so the rate decays only where there was data.
     """
 
-    kind = STOCHASTIC
+    kind = RuleKind.STOCHASTIC
 
     def __init__(
         self,
@@ -119,7 +120,7 @@ class Rls(Rule):
     covariance matrix, and later ones only a variance.
     """
 
-    kind = RLS
+    kind = RuleKind.RLS
 
     def __init__(
         self, initial_covariance: float = 1e3, forgetting: float = 1.0, budget: int = 4096
@@ -134,4 +135,4 @@ class Rls(Rule):
 class Ud(Rls):
     """Rls with Bierman's factors P = U D U'. It is slower, and holds on ill-conditioned data."""
 
-    kind = UD
+    kind = RuleKind.UD

@@ -7,23 +7,23 @@ import numpy as np
 
 from amn_control.checks import finite, whole
 from amn_control.jit.lanes import LANES
-from amn_control.rules.memory import BATCH, RLS, UD, Memory, matrix_length
+from amn_control.rules.memory import BATCH, Memory, RuleKind, least_squares, matrix_length
 
 
 def copy_memory(source: Memory, target: Memory) -> None:
     """Make `target` equal `source`, touching only the part that either has used."""
     for channel in range(len(source.prior)):
-        visited = max(memory.covariance.state["visited"][channel] for memory in (source, target))
+        visited = max(memory.covariance.state[channel].visited for memory in (source, target))
         used = (channel, slice(matrix_length(visited)))
         target.covariance.matrix[used] = source.covariance.matrix[used]
-        used = (channel, slice(source.replay.state["head"][channel]))
+        used = (channel, slice(source.replay.state[channel].head))
         target.replay.indices[used] = source.replay.indices[used]
         target.replay.values[used] = source.replay.values[used]
     for old, new in zip(_small_arrays(source), _small_arrays(target), strict=True):
         new[...] = old
 
 
-def _small_arrays(memory: Memory) -> tuple[np.ndarray, ...]:
+def _small_arrays(memory: Memory) -> tuple[Any, ...]:
     covariance, replay = memory.covariance, memory.replay
     return (
         *(memory.settings, memory.weights, memory.prior, memory.support),
@@ -33,13 +33,13 @@ def _small_arrays(memory: Memory) -> tuple[np.ndarray, ...]:
 
 
 def _rows(memory: Memory, channel: int) -> int:
-    return int(min(memory.covariance.state["visited"][channel], memory.settings["budget"][0]))
+    return int(min(memory.covariance.state[channel].visited, memory.settings[0].budget))
 
 
 def _triangle(memory: Memory, channel: int) -> np.ndarray:
     """The stored lower triangle, row by row."""
     rows, matrix = _rows(memory, channel), memory.covariance.matrix[channel]
-    if memory.settings["kind"][0] == UD:
+    if memory.settings[0].kind == RuleKind.UD:
         return matrix[: rows * (rows + 1) // 2]
     lines = [np.empty(0)]
     for start in range(0, rows, LANES):
@@ -51,7 +51,7 @@ def _triangle(memory: Memory, channel: int) -> np.ndarray:
 
 def _set_triangle(memory: Memory, channel: int, triangle: np.ndarray) -> None:
     rows, matrix = _rows(memory, channel), memory.covariance.matrix[channel]
-    if memory.settings["kind"][0] == UD:
+    if memory.settings[0].kind == RuleKind.UD:
         matrix[: len(triangle)] = triangle
         return
     for start in range(0, rows, LANES):
@@ -66,29 +66,30 @@ def _set_triangle(memory: Memory, channel: int, triangle: np.ndarray) -> None:
 def _pending(memory: Memory, channel: int) -> tuple[Any, ...]:
     """Where the pending vectors are, oldest first."""
     state = memory.covariance.state[channel]
-    order = np.arange(BATCH + state["waiting"])
-    return channel, (order // BATCH + 1 + state["bank"]) % 2, order % BATCH
+    order = np.arange(BATCH + state.waiting)
+    return channel, (order // BATCH + 1 + state.bank) % 2, order % BATCH
 
 
 def to_arrays(memory: Memory) -> dict[str, np.ndarray]:
     """The arrays of a model file, as docs/model-files.md describes them."""
     arrays = {"weights": memory.weights, "support": memory.support}
-    covariance, replay, kind = memory.covariance, memory.replay, memory.settings["kind"][0]
+    covariance, replay, settings = memory.covariance, memory.replay, memory.settings[0]
     for channel in range(len(memory.prior)):
-        own = {}
-        if kind >= RLS:
-            visited = covariance.state["visited"][channel]
+        own: dict[str, Any] = {}
+        if least_squares(settings):
+            visited = covariance.state[channel].visited
             own["functions"] = covariance.functions[channel, :visited]
             own["variances"] = covariance.variances[channel, :visited]
             own["triangle"] = _triangle(memory, channel)
-        if kind == RLS:
+        if settings.kind == RuleKind.RLS:
             own["pending"] = covariance.pending[_pending(memory, channel)][
                 :, : _rows(memory, channel)
             ]
             own["signs"] = covariance.signs[_pending(memory, channel)]
-            own["applied"] = covariance.state["applied"][channel]
-        if memory.settings["replay"][0]:
-            oldest, stored, head = replay.state[channel].tolist()
+            own["applied"] = covariance.state[channel].applied
+        if memory.settings[0].replay:
+            state = replay.state[channel]
+            oldest, stored, head = state.oldest, state.stored, state.head
             own["replay_counters"] = np.array([oldest, stored, head])
             own["replay_spans"] = replay.spans[channel, :stored]
             own["replay_targets"] = replay.targets[channel, :stored]
@@ -105,9 +106,9 @@ def from_arrays(memory: Memory, arrays: Mapping[str, np.ndarray]) -> None:
     for channel in range(len(memory.prior)):
         suffix = f"_{channel}"
         own = {key.removesuffix(suffix): arrays[key] for key in arrays if key.endswith(suffix)}
-        if memory.settings["kind"][0] >= RLS:
+        if least_squares(memory.settings[0]):
             _restore_covariance(memory, channel, own)
-        if memory.settings["replay"][0]:
+        if memory.settings[0].replay:
             _restore_replay(memory, channel, own)
 
 
@@ -121,7 +122,7 @@ def indices_below(name: str, value: Any, limit: int, *shape: int | None) -> np.n
 def _restore_covariance(memory: Memory, channel: int, own: Mapping[str, np.ndarray]) -> None:
     covariance, state = memory.covariance, memory.covariance.state[channel]
     functions = indices_below("functions", own["functions"], len(memory.weights), None)
-    state["visited"] = visited = len(functions)
+    state.visited = visited = len(functions)
     if len(np.unique(functions)) < visited or not memory.prior[channel, functions].all():
         raise ValueError("functions must be distinct, each with a prior above 0")
     covariance.functions[channel, :visited] = functions
@@ -131,8 +132,8 @@ def _restore_covariance(memory: Memory, channel: int, own: Mapping[str, np.ndarr
     _set_triangle(memory, channel, finite("triangle", own["triangle"], rows * (rows + 1) // 2))
     if "pending" in own:
         count = whole("the pending count", len(own["pending"]), BATCH, 2 * BATCH - 1)
-        state["waiting"] = count - BATCH
-        state["applied"] = whole("applied", own["applied"].item(), 0, rows + LANES - 1)
+        state.waiting = count - BATCH
+        state.applied = whole("applied", own["applied"].item(), 0, rows + LANES - 1)
         where = _pending(memory, channel)
         covariance.pending[(*where, slice(rows))] = finite("pending", own["pending"], count, rows)
         covariance.signs[where] = finite("signs", own["signs"], count)
@@ -146,7 +147,8 @@ def _restore_replay(memory: Memory, channel: int, own: Mapping[str, np.ndarray])
     spans = indices_below("replay_spans", own["replay_spans"], head + 1, samples, 2)
     if not 0 <= stored - oldest <= capacity or (spans[:, 0] % pool + spans[:, 1] > pool).any():
         raise ValueError("the replay memory is inconsistent")
-    replay.state[channel] = oldest, stored, head
+    state = replay.state[channel]
+    state.oldest, state.stored, state.head = oldest, stored, head
     replay.spans[channel, :samples] = spans
     replay.targets[channel, :samples] = finite("targets", own["replay_targets"], samples, width)
     indices = indices_below("replay_indices", own["replay_indices"], len(memory.weights), used)
@@ -156,13 +158,13 @@ def _restore_replay(memory: Memory, channel: int, own: Mapping[str, np.ndarray])
 
 def set_covariance(memory: Memory, channel: int, functions: np.ndarray, matrix: np.ndarray) -> None:
     """Start a fresh channel from P over `functions`. Those past the budget keep their variance."""
-    rows = min(len(functions), memory.settings["budget"][0])
+    rows = min(len(functions), memory.settings[0].budget)
     kept = matrix[:rows, :rows]
     try:  # P = U U' is the Cholesky factorisation in reverse order
         upper = np.linalg.cholesky(kept[::-1, ::-1])[::-1, ::-1]
     except np.linalg.LinAlgError as error:
         raise ValueError("covariance must be positive definite") from error
-    if memory.settings["kind"][0] == UD:
+    if memory.settings[0].kind == RuleKind.UD:
         kept = (upper / upper.diagonal()).T
         np.fill_diagonal(kept, upper.diagonal() ** 2)
     triangle = kept[np.tri(rows, dtype=bool)]
@@ -176,11 +178,11 @@ def get_covariance(memory: Memory, channel: int) -> tuple[np.ndarray, np.ndarray
     lower = np.zeros((rows, rows))
     lower[np.tri(rows, dtype=bool)] = _triangle(memory, channel)
     strict = np.tril(lower, -1)
-    if memory.settings["kind"][0] == UD:
+    if memory.settings[0].kind == RuleKind.UD:
         unit = strict + np.eye(rows)
         matrix = unit.T * lower.diagonal() @ unit
     else:
-        where, applied = _pending(memory, channel), covariance.state["applied"][channel]
+        where, applied = _pending(memory, channel), covariance.state[channel].applied
         vectors, signs = covariance.pending[where][:, :rows], covariance.signs[where]
         matrix = lower + strict.T + vectors.T * signs @ vectors
         done = vectors[:BATCH, :applied]

@@ -9,7 +9,7 @@ import numpy as np
 from amn_control.jit import inlined, kernel, unsigned
 from amn_control.rules.gradient import descend, refuses, sizes, step_size, variance_from_support
 from amn_control.rules.least_squares import add_variances, correct, find_gain
-from amn_control.rules.memory import RLS, Memory, outputs_of
+from amn_control.rules.memory import Memory, least_squares, outputs_of
 from amn_control.rules.replay import rehearse, remember
 
 # Squares of anything larger overflow.
@@ -61,7 +61,7 @@ def variance(
     memory: Memory, channel: int, indices: np.ndarray, values: np.ndarray, count: int
 ) -> float:
     """phi' P phi, in units of the noise variance. Unseen functions count with their prior."""
-    if memory.settings[0].kind >= RLS:
+    if least_squares(memory.settings[0]):
         return find_gain(memory, channel, indices, values, count)
     prior, support = memory.prior[channel], memory.support[channel]
     return variance_from_support(prior, support, indices, values, count)
@@ -106,7 +106,7 @@ def commit_inline(
         return False
     if weight == 0.0:
         return True
-    if settings.kind >= RLS:
+    if least_squares(settings):
         correct(memory, channel, indices, values, count, weight)
     else:
         rate = step_size(settings, norm, mass, weight)
@@ -153,7 +153,7 @@ def reopen(memory: Memory, channel: int, amounts: np.ndarray) -> None:
 
     Gradient rules lower its support to match, and drop their stored samples.
     """
-    if memory.settings[0].kind >= RLS:
+    if least_squares(memory.settings[0]):
         add_variances(memory, channel, amounts)
         return
     replay, support = memory.replay.state[channel], memory.support[channel]
@@ -167,7 +167,7 @@ def reopen(memory: Memory, channel: int, amounts: np.ndarray) -> None:
 def health(memory: Memory, channel: int) -> tuple[int, float, float]:
     """How many functions were visited, and their smallest and largest variance over prior."""
     covariance, prior = memory.covariance, memory.prior[channel]
-    tracked = memory.settings[0].kind >= RLS
+    tracked = least_squares(memory.settings[0])
     visited, smallest, largest = 0, np.inf, -np.inf
     for k in range(covariance.state[channel].visited if tracked else len(prior)):
         if tracked:
