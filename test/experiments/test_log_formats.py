@@ -119,6 +119,12 @@ def test_an_echo_with_empty_arrays_numbered_joints_and_a_second_publisher():
         read(saved(text_of([*rows, rows[0][:8]])))
 
 
+@pytest.mark.parametrize(("cell", "message"), [("n/a", "neither a number"), ("", "not a whole")])
+def test_a_damaged_echo_shifts_no_values(cell, message):
+    with pytest.raises(LogError, match=f"line 1: .*{message}"):
+        read(saved(ros2_echo().replace(str(DATA.position[0, 0]), cell, 1)))
+
+
 def test_an_echo_of_controller_state():
     def point(*arrays):
         return [*(x for array in arrays for x in (array if len(array) else [""])), 0, 0]
@@ -139,7 +145,8 @@ def test_an_echo_of_controller_state():
 
 
 def test_numbered_joints_are_named_by_the_option_but_not_by_a_model():
-    path = saved(numbered_export(with_names=False))
+    rows = numbered_export(with_names=False).splitlines()
+    path = saved(text_of(row.split(",")[::-1] for row in rows))
     assert read(path)[0].joints == ["joint0", "joint1", "joint2"]
     log, samples = read(path, joints=JOINTS)
     assert log.joints == JOINTS
@@ -150,7 +157,7 @@ def test_numbered_joints_are_named_by_the_option_but_not_by_a_model():
 
 def test_numbered_joints_that_change_places_are_refused():
     first, _, last = numbered_export().rpartition("shoulder,arm/elbow")
-    with pytest.raises(LogError, match=r"line 800: .*name\[0\] is no longer shoulder"):
+    with pytest.raises(LogError, match=r"line 800: .*name\[0\] is no longer 'shoulder'"):
         read(saved(f"{first}arm/elbow,shoulder{last}"))
 
 
@@ -194,6 +201,14 @@ def test_columns_by_number_with_dates_and_no_header():
     log, samples = read(path, columns={"1": "time", "2": "a/position", "3": "a/effort"})
     assert (log.rate, log.rows) == (100, 400)
     assert_array_equal(samples.effort, DATA.effort[:, :1])
+
+
+@pytest.mark.parametrize("name", ["a/position", "Angle"])
+def test_a_row_of_units_under_the_names(name):
+    path = saved(f"Run 3\ntime,{name},note\n[ms],[deg],-\n0,90,ok\n10,180,ok\n")
+    log, samples = read(path, derive=False, columns={name: "a/position"})
+    assert log.rate == 100
+    assert_allclose(samples.position.ravel(), [np.pi / 2, np.pi])
 
 
 def test_a_given_column_displaces_the_files_own():

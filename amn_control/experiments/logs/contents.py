@@ -223,7 +223,8 @@ class Contents:
                 self.notes.append(f"A {quantity} that stays zero during motion is ignored.")
 
     def _find_clock(self, sample: Samples) -> None:
-        period, implied = period_from_stamps(sample.time), period_from_motion(sample)
+        period = period_from_stamps(sample.time[np.isfinite(sample.position).any(axis=1)])
+        implied = period_from_motion(sample)
         self._even_rate = None
         if self._options.rate:
             self._even_rate = self._options.rate

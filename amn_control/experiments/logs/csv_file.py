@@ -3,13 +3,13 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import batched
+from itertools import batched, zip_longest
 from pathlib import Path
 from typing import NamedTuple, override
 
 import numpy as np
 
-from amn_control.experiments.logs.header import HeadedTable, Header, clean, is_series
+from amn_control.experiments.logs.header import HeadedTable, Header, clean, is_series, split_unit
 from amn_control.experiments.logs.options import LogOptions
 from amn_control.experiments.logs.renaming import header_of, recorders_interface, recorders_meaning
 from amn_control.experiments.logs.table import Column, ContentError, LogError
@@ -21,6 +21,7 @@ from amn_control.experiments.logs.text import (
     is_number,
     rows_of,
 )
+from amn_control.experiments.logs.units import seconds_in, unit_of
 
 _BLOCK_CELLS = 400_000
 _JOINT_NAME = re.compile(r"(.+?)/(?:name|joint_names)[\[.](\d+)\]?", re.I)
@@ -72,7 +73,7 @@ class CsvFile(TextTable):
                 if cells[place] and cells[place].strip() != name:
                     raise LogError(
                         f"{self._path}, line {number}: {self._line.names[place]} is no longer "
-                        f"{name}, so numbered columns mix joints; give the bag itself"
+                        f"{name!r}, so numbered columns mix joints; give the bag itself"
                     )
             yield row
 
@@ -102,7 +103,7 @@ def known_header(lines: Sequence[str]) -> HeaderLine | None:
             known = {d: sum(is_series(recorders_meaning(n)) for n in splits[d]) for d in splits}
             best = max(splits, key=lambda d: (known[d], len(splits[d])))
             if known[best] > (best == " ") and len(splits[best]) > 1:
-                return HeaderLine(number, best, splits[best])
+                return _header_at(number, best, lines)
     return None
 
 
@@ -119,10 +120,28 @@ def any_header(lines: Sequence[str]) -> HeaderLine:
         wide = [n for n, cells in rows.items() if len(cells) >= width and any(cells[1:])]
         first = next((number for number in wide if counts[number] > 1), max(rows))
         above = [number for number in wide if number < first]
+        if above[1:] and _units_in(rows[above[-1]]):
+            above.pop()
         if above:
-            return HeaderLine(above[-1], delimiter, [clean(cell) for cell in rows[above[-1]]])
+            return _header_at(above[-1], delimiter, lines)
         return HeaderLine(first - 1, delimiter, [str(n + 1) for n in range(len(rows[first]))])
     raise ContentError(
         "it has no header row with columns such as time, joint1/position and joint1/effort, nor "
         "rows of numbers separated by commas, semicolons, tabs or spaces"
     )
+
+
+def _header_at(number: int, delimiter: str, lines: Sequence[str]) -> HeaderLine:
+    """The names in this line, with their units if the next line gives them."""
+    names, *below = (cells_of(line, delimiter) for line in lines[number - 1 : number + 1])
+    units = _units_in(below[0])[: len(names)] if below else []
+    pairs = zip_longest(map(clean, names), units)
+    names = [f"{n} [{unit}]" if unit and not split_unit(n)[1] else n for n, unit in pairs]
+    return HeaderLine(number + bool(units), delimiter, names)
+
+
+def _units_in(cells: Sequence[str]) -> list[str]:
+    """Nothing unless this is a row of units."""
+    units = [cell.strip().strip("[]()-") for cell in cells]
+    known = any(seconds_in(unit) or unit_of(unit) for unit in units)
+    return units if known and not any(map(is_number, cells)) else []

@@ -4,6 +4,7 @@ Each row names its own joints, so it is rearranged to put every series in one pl
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
@@ -40,6 +41,7 @@ class Form(NamedTuple):
 def echo_form(lines: Sequence[str]) -> Form | None:
     """None unless the file is an echo of JointState or controller_state messages."""
     stamp, nanosec = Column(TOPIC, "", "stamp"), Column(TOPIC, "", "nanosec")
+    first = len(lines)  # the first line that starts like a message, whole or not
     for number, line in enumerate(lines):
         for delimiter in DELIMITERS:
             cells = [cell.strip().lower() for cell in cells_of(line, delimiter)]
@@ -48,8 +50,9 @@ def echo_form(lines: Sequence[str]) -> Form | None:
                 clocks = ARRIVAL, None, nanosec, None
                 return Form(number + 1, delimiter, "joint_state", clocks, arrays)
             if len(cells) > 4 and all(map(str.isdecimal, cells[:2])) and not is_number(cells[2]):
+                first = min(first, number)
                 for kind, fields in _MESSAGES.items():
-                    form = Form(number, delimiter, kind, (stamp, nanosec, None), fields)
+                    form = Form(first, delimiter, kind, (stamp, nanosec, None), fields)
                     if _series(form, cells):
                         return form
     return None
@@ -59,8 +62,9 @@ class Echo(TextTable):
     def __init__(self, path: Path, form: Form, options: LogOptions) -> None:
         self._path, self._form = path, form
         columns = dict.fromkeys(filter(None, form.clocks))
-        for _, series in islice(self._messages(), _SURVEYED_ROWS):
-            columns |= dict.fromkeys(series)
+        surveyed = [series for _, series in islice(self._messages(), _SURVEYED_ROWS)]
+        counts = Counter(column for series in surveyed for column in series)
+        columns |= {column: None for column in counts if counts[column] > (len(surveyed) > 1)}
         self._header = Header([f"{c.joint}/{c.quantity}".removeprefix("/") for c in columns])
         for place, column in enumerate(columns):
             kind = form.kind if column.joint else None
@@ -69,8 +73,15 @@ class Echo(TextTable):
 
     @override
     def _rows(self) -> Iterator[Row]:
+        places = self._header.places
+        known = {column.joint for column in places} - {""}
         for number, series in self._messages():
-            yield number, [series.get(column, "") for column in self._header.places]
+            # A value that has become text would pass for one more name, and shift the others.
+            joints = {column.joint for column in series} - {""}
+            if joints & known and (odd := joints - known):
+                problem = f"{min(odd)[:40]!r} is neither a number nor a joint of the other messages"
+                raise LogError(f"{self._path}, line {number}: {problem}")
+            yield number, [series.get(column, "") for column in places]
 
     def _messages(self) -> Iterator[tuple[int, dict[Column, str]]]:
         form = self._form

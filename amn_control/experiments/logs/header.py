@@ -104,6 +104,9 @@ class Header:
                 quantity = "position" if quantity in ("measurement", measurement) else quantity
                 column = Column(topic or unnamed, joint[len(topic) + bool(topic) :], quantity)
                 self.add(place, column, "joint_state" if topic else "plain", unit)
+        for numbered in (found for found in self.topics.values() if found.numbered):
+            for names in numbered.series.values():
+                names.sort(key=lambda name: (len(name), name))  # joint9 before joint10
 
 
 def _quantity(field: str) -> str:
