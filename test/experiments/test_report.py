@@ -1,5 +1,6 @@
 import json
 import re
+from functools import cache
 from html.parser import HTMLParser
 
 import numpy as np
@@ -29,6 +30,7 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
+@cache
 def trained(**parameters):
     settings = {"joints": JOINTS, "update_rate": 100, "mode": "passive"}
     controller = Controller.from_parameters(settings | parameters)
