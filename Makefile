@@ -30,7 +30,7 @@ test: .venv/installed
 	$(ISOLATE) .venv/bin/python -m pytest
 
 test-newest: .envs/newest/installed
-	$(ISOLATE) .envs/newest/bin/python -m pytest --without-ros-or-urdf
+	$(ISOLATE) .envs/newest/bin/python -m pytest --without-ros-or-urdf --ignore test/cli/test_init.py
 
 test-jazzy: .envs/jazzy/installed
 	$(ISOLATE) .envs/jazzy/bin/python -m pytest test/ros/test_closed_loop.py test/rules test/learning

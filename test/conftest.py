@@ -27,8 +27,11 @@ def missing_module(error):
 
 
 def excuse(report, config, error):
-    if report.failed and config.option.without_ros_or_urdf and (name := missing_module(error)):
-        report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"needs {name}")
+    if report.failed and config.option.without_ros_or_urdf:
+        # The command line turns the error into a message.
+        printed = (name for name in ROS_AND_URDF if f"{name} is not installed" in report.capstderr)
+        if name := missing_module(error) or next(printed, None):
+            report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"needs {name}")
     return report
 
 
