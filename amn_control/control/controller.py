@@ -1,5 +1,6 @@
 """The controller that the node, the simulator and replay all call."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,7 +34,8 @@ from amn_control.control.network.state import Chore
 from amn_control.control.plants import PLANTS
 from amn_control.control.settings.schema import Settings, validate, validate_changes
 from amn_control.control.snapshot import Keeper, snapshot_of
-from amn_control.control.status import Status, Telemetry, status_of
+from amn_control.control.status import Status, Telemetry, cause_of_stop, status_of
+from amn_control.control.step.halt import end_stop, request_stop
 from amn_control.control.step.maths import LARGEST
 from amn_control.control.step.setup import apply_live, new_state
 from amn_control.jit import Box
@@ -70,6 +72,7 @@ class Controller:
         self._given_command = column(state.given, lambda given: given.command)
         self._low = column(state.joints, lambda joint: joint.limits.low)
         self._high = column(state.joints, lambda joint: joint.limits.high)
+        self._cause, self._reason = column(state.loop, lambda loop: loop.halt.cause), ""
         self.telemetry = Telemetry(
             column(state.joints, lambda joint: joint.target.error),
             column(state.joints, lambda joint: joint.pid.feedback),
@@ -195,12 +198,43 @@ class Controller:
             self._do_chore()
         return self._state.out.copy()
 
-    def stop_command(self) -> np.ndarray | None:
-        """What is safe to leave on the plant: support for effort, else the pose or no motion."""
+    def stop(self, reason: str = "stopped by request") -> None:
+        """Brake and hold, whatever the reference, until `resume`. The first reason stays."""
+        if not self.stopped:
+            request_stop(self._state.loop[0])
+            self._reason = reason or "stopped by request"
+
+    @property
+    def stopped(self) -> str:
+        """Why the controller has stopped, or "" while it runs."""
+        if not self._cause[0]:
+            return ""
+        self._reason = self._reason or cause_of_stop(self.settings, self._state)
+        return self._reason
+
+    def resume(self) -> None:
+        """End a stop. The joints glide to the next reference, if that is elsewhere."""
+        if self.stopped:
+            end_stop(self._state)
+            self._reason = ""
+            if self._state.loop[0].duty.commanding:
+                self.take_over(self._state.out)
+
+    @property
+    def braking_time(self) -> float:
+        """The seconds from which `stop_command(after)` no longer changes."""
+        self.stop_command()
+        return float(self._state.loop[0].duty.braking_time)
+
+    def stop_command(self, after: float = math.inf) -> np.ndarray | None:
+        """What to send once states have been missing for `after` seconds; None before any state.
+
+        The default is what can stay on the plant: support for a load, the pose, or no motion.
+        """
         if not self._state.loop[0].clock.accepted:
             return None
         latest = self._state.out.copy()
-        self._run(self._box, STOP, 0.0, 0)
+        self._run(self._box, STOP, float(after), 0)
         stop, self._state.out[:] = self._state.out.copy(), latest
         return stop
 
@@ -216,7 +250,9 @@ class Controller:
 
     def status(self) -> Status:
         parts = self._prepared.parts
-        return status_of(self.settings, parts.state, parts.network, self._prepared.model.learner)
+        return status_of(
+            self.settings, parts.state, parts.network, self._prepared.model.learner, self.stopped
+        )
 
     def snapshot(self, reuse: Model | None = None) -> Model:
         """A copy of the model as it is now, which any thread may save.

@@ -9,7 +9,7 @@ from amn_control.control.adapt.windows import restart_windows
 from amn_control.control.network.state import Chore, Network
 from amn_control.control.step.gate import rest_gate
 from amn_control.control.step.governor import rest_governor
-from amn_control.control.step.law import apply_law, write_stop
+from amn_control.control.step.law import apply_law, command_blind
 from amn_control.control.step.maths import usable
 from amn_control.control.step.pid import adopt
 from amn_control.control.step.sensing import sense
@@ -82,10 +82,11 @@ def _act(state: State, network: Network, actions: int, time: float) -> int:
             loop.duty.commanding, loop.duty.taking_over = True, False
         elif loop.duty.taking_over or not loop.clock.accepted:
             pass
-        elif loop.clock.rejected * loop.setup.period > loop.setup.gap or not loop.duty.commanding:
-            actions |= STOP
+        else:
+            time = loop.clock.rejected * loop.setup.period - loop.setup.gap
+            actions |= STOP * (time > 0.0 or not loop.duty.commanding)
     if actions & STOP:
-        write_stop(state, network, state.out)
+        loop.duty.braking_time = command_blind(state, network, max(time, 0.0))
     if actions & LEARN and loop.duty.unlearned:
         loop.duty.unlearned = False
         adapt(state, network)
@@ -95,6 +96,8 @@ def _act(state: State, network: Network, actions: int, time: float) -> int:
 @entry
 def run(box: Box, actions: int, time: float, rows: int) -> int:
     """Act on the sample in the State, or on each of the first `rows` of the Parts in turn.
+
+    For STOP alone, `time` is how long states have been missing.
 
     With rows, it returns how many it used: it pauses when there is a chore for Python.
     """

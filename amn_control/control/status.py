@@ -9,7 +9,7 @@ import numpy as np
 
 from amn_control.control.network.state import Network, Output, Reason
 from amn_control.control.settings.schema import Settings
-from amn_control.control.step.state import Event, Joint, State
+from amn_control.control.step.state import Cause, Event, Joint, State
 from amn_control.jit.records import column
 from amn_control.learning.analysis_advice import advise
 from amn_control.learning.learner import Learner
@@ -36,6 +36,15 @@ _WARNINGS = {
     Event.UNSURE: "{} moves outside what was learned: its correction fades",
     Event.CHANGED: "the plant has changed at {}, perhaps by a payload: relearning",
 }
+_CAUSES = {
+    Cause.FROZEN: "the reading of {} does not change: its driver is frozen, or the joint is held",
+    Cause.SLOW_STATES: "states come far slower than update_rate",
+    Cause.RINGING: "{} swings to and fro: its gains are unstable",
+    Cause.REVERSED: "{} moves against its command: check its sign, or what pushes it",
+    Cause.TOO_FAST: "{} moves faster than it was asked to, or than its limit",
+    Cause.STRAYED: "{} was moved away from its target: by hand, or by a load that it cannot hold",
+    Cause.REFERENCE_TOO_FAST: "the reference for {} is faster than its velocity limit",
+}
 _WARN_FOR, _WARN_FOR_STEPS = 3.0, 5  # s, and at least this many steps
 _RULES = {"StochasticApproximation": "stochastic_approximation"}
 
@@ -57,9 +66,17 @@ class Status:
     warnings: tuple[str, ...]  # what went wrong in the last few seconds, each with its cause
     advice: tuple[str, ...]
     figures: dict[str, float]  # by readable name
+    stopped: str = ""  # why the controller has stopped, if it has
 
 
-def status_of(settings: Settings, state: State, network: Network, learner: Learner) -> Status:
+def cause_of_stop(settings: Settings, state: State) -> str:
+    halt = state.loop[0].halt
+    return _CAUSES[Cause(halt.cause)].format(settings["joints"][halt.joint])
+
+
+def status_of(
+    settings: Settings, state: State, network: Network, learner: Learner, stopped: str
+) -> Status:
     loop, joints, outputs = state.loop[0], state.joints, network.outputs
     setup, clock, own = loop.setup, loop.clock, network.own[0]
     since = max(clock.steps - max(_WARN_FOR / setup.period, _WARN_FOR_STEPS), 0)
@@ -115,7 +132,9 @@ def status_of(settings: Settings, state: State, network: Network, learner: Learn
     if rule != settings["learning.rule"]:
         advice += (f"the loaded model goes on with its own rule, {rule}: reset it to change that",)
     reason = own.progress.reason if setup.learning else Reason.FROZEN
-    return Status(_REASONS[reason], warnings, advice, {k: float(v) for k, v in figures.items()})
+    return Status(
+        _REASONS[reason], warnings, advice, {k: float(v) for k, v in figures.items()}, stopped
+    )
 
 
 def _root_ratio(top: float, bottom: float) -> float:

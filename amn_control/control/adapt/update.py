@@ -21,7 +21,8 @@ from amn_control.control.step.gate import (
     set_peak,
     update_confidence,
 )
-from amn_control.control.step.state import State
+from amn_control.control.step.readings import LONGEST_REPEAT
+from amn_control.control.step.state import Cause, State
 from amn_control.jit import inlined, kernel, spliced
 from amn_control.rules.memory import RLS
 from amn_control.rules.update import commit, predict_output, prepare
@@ -37,7 +38,7 @@ _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
 def adapt(state: State, network: Network) -> None:
     """Learn from the step whose command is in each joint's record."""
     loop, joints, progress = state.loop[0], len(state.joints), network.own[0].progress
-    if loop.clock.restarted:
+    if loop.clock.restarted or (loop.halt.cause != Cause.RUNNING and loop.duty.commanding):
         restart_windows(state, network)
         progress.next_joint, progress.reason, progress.sampled = joints, Reason.WAITING, False
     if gather(state, network):
@@ -77,7 +78,11 @@ def _verdict(state: State, network: Network) -> Reason:
         output.fit.reversing = loop.setup.plant.jointed and speed < _CREEP + change
         output.fit.stuck = loop.setup.plant.jointed and max(speed, change) < _CREEP
         held = abs(joint.target.error - joint.stall.anchor_error) > 0.5 * joint.limits.tolerance
-        if joint.stall.blocked or (joint.stall.seconds > 1.5 * loop.setup.hop and held):
+        held |= not loop.setup.plant.jointed
+        unseen = joint.sensed.coasted > LONGEST_REPEAT or not (
+            joint.watch.calm or not loop.duty.commanding
+        )
+        if joint.stall.blocked or unseen or (joint.stall.seconds > 1.5 * loop.setup.hop and held):
             own.progress.quarantine = 3  # this window, and those that overlap it
         moved |= abs(signals[j] - network.learned_at[j]) > max(least, 2.0 * joint.sensed.jitter)
     for k in range(3 * joints, len(signals)):

@@ -71,10 +71,8 @@ def _look_ahead(state: State, network: Network, lead: float) -> None:
 
 
 @kernel
-def at_rest(state: State, network: Network, out: np.ndarray) -> None:
-    """The network's outputs for standing still at the measured pose."""
-    for j in range(len(state.joints)):
-        set_motion(network, j, state.joints[j].sensed.position, 0.0, 0.0)
+def at_motion(state: State, network: Network, out: np.ndarray) -> None:
+    """The network's outputs for the motion that was set."""
     count = activate_motion(state, network, SCRATCH, 0, False)
     indices, values = network.indices[SCRATCH], network.values[SCRATCH]
     for j in range(len(state.joints)):

@@ -11,7 +11,7 @@ from amn_control.control.network.state import AT_REFERENCE, Network, Output
 from amn_control.control.step.feedforward import shift_forward
 from amn_control.control.step.maths import blend, clip, usable, within
 from amn_control.control.step.pid import HEADROOM, hand_over
-from amn_control.control.step.state import Event, Gate, Joint, Loop, State, note
+from amn_control.control.step.state import Cause, Event, Gate, Joint, Loop, State, note
 from amn_control.jit import inlined, kernel
 from amn_control.rules.memory import RLS
 from amn_control.rules.update import variance
@@ -62,7 +62,7 @@ def admit(state: State, network: Network, dt: float) -> None:
 
 
 @inlined
-def admitted_at_rest(loop: Loop, joint: Joint, output: Output, forward: float) -> float:
+def admitted(loop: Loop, joint: Joint, output: Output, forward: float) -> float:
     gate = joint.gate
     if not (usable(forward) and output.trust.installed):
         return gate.correction
@@ -239,6 +239,7 @@ def _compare_with_plain(gate: Gate, error: float, hop: float, dt: float) -> None
 
 @inlined
 def _wanted_share(loop: Loop, gate: Gate, output: Output) -> float:
-    allowed = loop.setup.correcting and gate.benched_for <= 0.0
+    allowed = loop.setup.correcting and not (loop.setup.beside and loop.halt.cause != Cause.RUNNING)
+    allowed &= gate.benched_for <= 0.0
     allowed &= gate.plain_samples >= _FIRST_BENCH or not _needs_baseline(loop)
     return gate.confidence * output.trust.trusted if allowed else 0.0

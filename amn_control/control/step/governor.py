@@ -7,42 +7,61 @@ or an obstruction, the offset takes up the difference and then glides to zero.
 import numpy as np
 
 from amn_control.control.step.maths import blend, clip, usable, within, wrap
-from amn_control.control.step.pid import confine_integral
+from amn_control.control.step.pid import confine_integral, lean_of
+from amn_control.control.step.readings import in_own_turn
 from amn_control.control.step.state import Event, Joint, Loop, State, note
 from amn_control.jit import inlined, kernel
 
-_STEP = 4.0  # tolerances: a larger jump of the reference is approached gently
-_STALL_BAND = 0.04  # tolerances: a joint that stays within this has stalled
+_STEP = 2.0  # tolerances: a larger jump of the reference is approached gently
+_SPENT = 4.0  # tolerances of error at which a stalled servo has tried all that it has
+_SAG = 8.0  # tolerances: the most error that can count as usual
+STALL_BAND = 0.04  # tolerances: a joint that stays within this has stalled
 _PATIENCE = 2.0  # s that a stalled joint may be pushed short of saturation
 _GLIDE_BANDWIDTH = 16.0  # rad/s
 _GLIDE_ACCELERATION = 4.0  # rejoin speeds per second
 _STANDING = 0.01  # m/s or rad/s: a base that is slower than this stands
+_DEAD_BAND = 0.15  # m/s or rad/s: the most that a standing base is given to get it going
+_BASE_LEAN = 0.1  # of the speed asked for: what a blocked base is given beyond it
 
 
 @kernel
-def govern(state: State) -> None:
-    """Turn the given reference into each joint's target and error."""
+def govern(state: State, anew: bool) -> None:
+    """Turn the reference into each joint's target. `anew`: it is a stop's, and starts here."""
     loop = state.loop[0]
-    setup, clock = loop.setup, loop.clock
-    dt = min(clock.dt, setup.gap)
+    setup, clock, plant = loop.setup, loop.clock, loop.setup.plant
+    dt, stopped = min(clock.dt, setup.gap), loop.halt.anchored
+    stands = plant.sets_speed and not plant.jointed
+    for joint in state.joints:
+        stands &= abs(joint.sensed.position) < _STANDING + 2.0 * joint.sensed.jitter
     for j in range(len(state.joints)):
         joint = state.joints[j]
         target = joint.target
         jump, target.step = _take_reference(state, j), 0.0
-        if setup.plant.jointed:
+        if anew or (stopped and not plant.carries_load):
+            target.offset = target.offset_velocity = target.jerk = 0.0
+            target.acceleration = target.wanted_acceleration
+            joint.stall.blocked = joint.stall.strained = False
+            _anchor(joint)
+        elif plant.jointed:
+            largest = _STEP * joint.limits.tolerance
+            target.allowance = min(
+                target.allowance + joint.limits.top_speed * setup.period, largest
+            )
             if not loop.duty.commanding:
                 _start(loop, joint)
             elif clock.breaks == 1:  # more are a slow stream, to be controlled
                 _rejoin(joint, joint.stall.usual_error)
-            elif abs(jump) > _STEP * joint.limits.tolerance:
+            elif abs(jump) > target.allowance:
                 target.offset += jump
             else:
-                target.step = jump
+                target.step, target.allowance = jump, target.allowance - abs(jump)
             _glide(joint, dt if clock.dt else setup.period)
             _watch_for_obstruction(loop, joint, dt)
         else:
             target.acceleration = target.wanted_acceleration
-            _watch_base(loop, joint, dt)
+            target.step = jump if loop.duty.commanding else 0.0
+            _watch_base(joint, stands, dt)
+        target.usual_step += 0.1 * (abs(target.step) - target.usual_step)
         if joint.stall.blocked:
             note(state, Event.BLOCKED, j)
         target.error = _error(joint)
@@ -99,9 +118,19 @@ def _error(joint: Joint) -> float:
 def _start(loop: Loop, joint: Joint) -> None:
     target, stall = joint.target, joint.stall
     target.offset = target.offset_velocity = stall.usual_error = 0.0
-    if loop.setup.plant.sets_pose and not loop.setup.beside:
+    target.allowance = _STEP * joint.limits.tolerance
+    sets_pose = loop.setup.plant.sets_pose
+    if loop.setup.beside:
+        if sets_pose and loop.duty.taking_over:
+            target.offset = (
+                _error(joint) + joint.sensed.position - in_own_turn(joint, joint.pid.command)
+            )
+    elif sets_pose or abs(_error(joint)) > target.allowance:
         target.offset = _error(joint)
+        if not sets_pose:
+            _rejoin(joint, 0.0)
     stall.blocked = stall.strained = False
+    stall.anchor_error, stall.anchor_integral = 0.0, joint.pid.integral
     _anchor(joint)
 
 
@@ -114,7 +143,7 @@ def _rejoin(joint: Joint, error: float) -> None:
     slowest, fastest = min(target.wanted_velocity, 0.0), max(target.wanted_velocity, 0.0)
     kept = clip(joint.sensed.velocity, slowest - speed, fastest + speed)  # any more is braked
     target.offset_velocity = target.wanted_velocity - kept
-    if abs(target.offset) < _STALL_BAND * joint.limits.tolerance and not joint.stall.blocked:
+    if abs(target.offset) < STALL_BAND * joint.limits.tolerance and not joint.stall.blocked:
         target.offset = target.offset_velocity = 0.0
 
 
@@ -137,7 +166,7 @@ def _glide(joint: Joint, dt: float) -> None:
 def _anchor(joint: Joint) -> None:
     stall = joint.stall
     stall.anchor, stall.seconds, stall.owed = joint.sensed.position, 0.0, 0.0
-    if not stall.strained:
+    if not stall.strained and joint.watch.calm:
         stall.anchor_error, stall.anchor_integral = stall.usual_error, joint.pid.integral
         stall.was_saturated = False
 
@@ -148,7 +177,7 @@ def _watch_for_obstruction(loop: Loop, joint: Joint, dt: float) -> None:
     plant, limits, target = loop.setup.plant, joint.limits, joint.target
     stall, pid, tolerance = joint.stall, joint.pid, limits.tolerance
     excess = _error(joint) - stall.anchor_error
-    if abs(joint.sensed.position - stall.anchor) > _STALL_BAND * tolerance:
+    if abs(joint.sensed.position - stall.anchor) > STALL_BAND * tolerance:
         if stall.blocked:
             confine_integral(pid, stall.anchor_integral, 0.0)
             _rejoin(joint, stall.anchor_error)
@@ -157,10 +186,7 @@ def _watch_for_obstruction(loop: Loop, joint: Joint, dt: float) -> None:
     stall.seconds += dt
     stall.owed += pid.command * dt
 
-    # What it takes to overcome static friction, and no more.
-    lean = max(0.5 * joint.gate.peak, limits.p * tolerance)
-    lean = abs(0.15 * limits.high) if limits.high < np.inf else lean
-    lean = lean if plant.carries_load else tolerance
+    lean = lean_of(loop, joint)
     if stall.blocked:
         target.offset = 0.0
         excess = _error(joint) - stall.anchor_error
@@ -177,11 +203,11 @@ def _watch_for_obstruction(loop: Loop, joint: Joint, dt: float) -> None:
     stalled, far = stall.seconds > 0.05, abs(excess) > tolerance
     stall.was_saturated |= pid.saturated
     wound = abs(pid.integral - stall.anchor_integral) > 2.0 * lean
-    spent = pid.saturated if plant.carries_load else abs(excess) > _STEP * tolerance
+    spent = pid.saturated if plant.carries_load else abs(excess) > _SPENT * tolerance
     spent &= stall.seconds > 0.2
     if plant.sets_speed:
         pushing = abs(pid.command) > 0.5 * limits.rejoin_speed
-        spent = stalled and pushing and abs(stall.owed) > _STEP * tolerance
+        spent = stalled and pushing and abs(stall.owed) > _SPENT * tolerance
     stall.blocked = spent or ((far or wound) and stall.seconds > _PATIENCE)
     stall.strained = far and (stall.strained or stalled or pid.saturated)
     closing = joint.sensed.velocity - target.wanted_velocity + target.offset_velocity
@@ -190,20 +216,21 @@ def _watch_for_obstruction(loop: Loop, joint: Joint, dt: float) -> None:
             confine_integral(pid, stall.anchor_integral, 0.0)
         _rejoin(joint, stall.anchor_error)
         stall.strained = False
-    if not stall.strained:
+    if not stall.strained and joint.watch.calm:
         stall.usual_error += blend(dt, 0.3) * (_error(joint) - stall.usual_error)
         # Sag and a servo's lag are usual. With an integrator on the effort, no large error is.
-        most = tolerance if plant.carries_load and limits.i > 0.0 else 2.0 * _STEP * tolerance
+        most = tolerance if plant.carries_load and limits.i > 0.0 else _SAG * tolerance
         stall.usual_error = within(stall.usual_error, most)
 
 
 @inlined
-def _watch_base(loop: Loop, joint: Joint, dt: float) -> None:
+def _watch_base(joint: Joint, stands: bool, dt: float) -> None:
     """A base that stands while told to move is blocked, and must not store up speed."""
-    stall = joint.stall
-    standing = abs(joint.sensed.position) < _STANDING + 2.0 * joint.sensed.jitter
-    stalled = loop.setup.plant.sets_speed and standing and abs(joint.target.wanted) > 10 * _STANDING
+    stall, asked = joint.stall, abs(joint.target.wanted)
+    stalled = stands and asked > 4.0 * abs(joint.sensed.position)
     stall.seconds = stall.seconds + dt if stalled else 0.0
     stall.blocked = stall.seconds > 0.5 * _PATIENCE
     if stall.blocked:
-        confine_integral(joint.pid, 0.0, 10 * _STANDING)
+        confine_integral(joint.pid, 0.0, _BASE_LEAN * asked)
+    elif stalled:
+        confine_integral(joint.pid, 0.0, _DEAD_BAND)

@@ -8,12 +8,29 @@ Against wind-up, the integral gains only what the limits let through, and keeps 
 import numpy as np
 
 from amn_control.control.step.maths import blend, clip, nominal, within
-from amn_control.control.step.sensing import in_own_turn
+from amn_control.control.step.readings import LONGEST_REPEAT, in_own_turn
 from amn_control.control.step.state import Joint, Loop, Pid
 from amn_control.jit import inlined
 
-HEADROOM = 3.0  # times the largest command that was learned from
+HEADROOM = 3.0  # times the largest command that was needed so far
 _BRAKING = 5.0  # 1/s: the fastest velocity command per unit of distance to a position limit
+_LEAN = 0.15  # of the effort limit: enough to overcome static friction
+_SERVO_REACH = 8.0  # tolerances by which an integral may move a position command
+_SPEED_REACH = 0.5  # m/s or rad/s that it may add to a speed, beyond that speed itself
+_LASTING = 0.7  # s
+_GENTLE_RESET = 0.05  # of p^2 / d: an integral gain that any damped loop stands
+_RESTING = 0.02  # rejoin speeds: a slower joint is at rest
+
+
+@inlined
+def lean_of(loop: Loop, joint: Joint) -> float:
+    """What it takes to overcome static friction, and no more."""
+    limits = joint.limits
+    if not loop.setup.plant.carries_load:
+        return limits.tolerance
+    if limits.high < np.inf:
+        return _LEAN * max(limits.high, -limits.low)
+    return max(0.5 * joint.gate.peak, limits.p * limits.tolerance) or np.inf
 
 
 @inlined
@@ -26,11 +43,39 @@ def hand_over(joint: Joint, change: float) -> None:
     """The correction has changed by this much, and the command must not."""
     if joint.limits.i > 0.0:
         joint.pid.integral -= change
+        joint.pid.steady -= change
+        joint.pid.lasting -= change
 
 
 @inlined
-def halt(pid: Pid) -> None:
-    pid.integral = pid.feedback = pid.command = 0.0
+def support(loop: Loop, joint: Joint) -> float:
+    """The part of the feedback that holds the load, without what only keeps the joint moving.
+
+    The learned term knows that friction. As far as it is not applied, whatever the command has
+    gained in the direction of motion since the last rest is taken for friction.
+    """
+    pid, direction = joint.pid, np.sign(joint.sensed.velocity) * loop.setup.plant.jointed
+    gained = direction * (pid.steady + joint.gate.correction - pid.resting) * pid.rested
+    return pid.steady - direction * clip(gained, 0.0, lean_of(loop, joint)) * (1 - joint.gate.share)
+
+
+@inlined
+def keep_only_support(loop: Loop, joint: Joint, error: float, wild: bool) -> None:
+    """Drop whatever has wound up, given the error from now on."""
+    pid, stiffness = joint.pid, joint.limits.p * (1.0 - loop.halt.softening) ** 2
+    pid.steady = pid.lasting if wild else support(loop, joint)
+    pid.integral, pid.withheld = pid.steady - stiffness * error, 0.0
+
+
+@inlined
+def command_outright(joint: Joint, command: float, dt: float) -> None:
+    """Command without feedback. An infinite `dt` lifts the rate limit."""
+    pid, limits = joint.pid, joint.limits
+    pid.integral = pid.feedback = pid.withheld = 0.0
+    command = (
+        pid.command + within(command - pid.command, limits.rate * dt) if dt < np.inf else command
+    )
+    pid.command = clip(command, limits.low, limits.high)
 
 
 @inlined
@@ -39,28 +84,43 @@ def adopt(loop: Loop, joint: Joint, command: float) -> None:
     pid, plant = joint.pid, loop.setup.plant
     pid.command = in_own_turn(joint, command) if plant.sets_pose else command
     pid.steady = pid.command - nominal(plant, joint.sensed.position, joint.sensed.velocity)
-    pid.feedback = 0.0
+    pid.feedback, pid.lasting = 0.0, pid.steady
+    if abs(joint.sensed.velocity) < _RESTING * joint.limits.rejoin_speed:
+        pid.resting, pid.rested = pid.steady, True
 
 
 @inlined
-def complete_command(loop: Loop, joint: Joint, base: float, dt: float) -> None:
-    """Add the feedback and the correction to the nominal command, `base`, and limit the sum."""
+def complete_command(loop: Loop, joint: Joint, base: float, own_load: bool, dt: float) -> None:
+    """Add the feedback and the correction to the nominal command, `base`, and limit the sum.
+
+    `own_load` is false where another controller's command holds the load.
+    """
     setup, duty, plant = loop.setup, loop.duty, loop.setup.plant
     limits, sensed, target, pid = joint.limits, joint.sensed, joint.target, joint.pid
-    correction = joint.gate.correction
-    fixed = limits.p * target.error + limits.d * (target.velocity - sensed.velocity)
+    correction, bandwidth = joint.gate.correction, 1.0 - loop.halt.softening
+    sign = -1.0 if joint.hold.reversed else 1.0
+    spring = sign * limits.p * bandwidth**2 * target.error
+    fixed = spring + sign * limits.d * bandwidth * (target.velocity - sensed.velocity)
     # A tight rate limit on the feedback would make it ring, so reference steps have their own.
-    pid.withheld += limits.p * target.step
+    pid.withheld += limits.p * target.step * plant.jointed
     pid.withheld -= within(pid.withheld, limits.slew * dt)
     fixed -= pid.withheld
-    gained = limits.i * target.error * min(loop.clock.dt, setup.gap)
+    reset = limits.i
+    if bandwidth < 1.0:
+        reset = bandwidth**3 * min(reset, _GENTLE_RESET * limits.p**2 / (limits.d + 1e-30))
+    elif loop.clock.slow > 1 and plant.carries_load and plant.jointed:
+        # The gains may be far too high for these states. Until that shows, they cannot throw it.
+        usual = pid.steady - pid.integral
+        fixed = usual + within(fixed - usual, 0.5 * lean_of(loop, joint))
+    gained = sign * reset * target.error * min(loop.clock.dt, setup.gap)
+    gained *= sensed.coasted < LONGEST_REPEAT
     rebased = plant.sets_pose and loop.clock.breaks == 1
     if duty.taking_over:
         pid.command = in_own_turn(joint, pid.command) if plant.sets_pose else pid.command
         pid.integral = gained = 0.0
-        if (plant.carries_load or (plant.sets_pose and limits.i > 0)) and not setup.beside:
+        if own_load and (plant.carries_load or (plant.sets_pose and limits.i > 0)):
             # Only what carries the load goes on: the damping must be free to brake.
-            pid.integral = pid.command - base - correction - limits.p * target.error
+            pid.integral = pid.command - base - correction - spring
     elif starts_from_pose(loop):
         pid.command, dt, gained = sensed.position, 0.0, 0.0
     elif rebased and abs(sensed.position - sensed.last_position) > limits.tolerance:
@@ -68,9 +128,12 @@ def complete_command(loop: Loop, joint: Joint, base: float, dt: float) -> None:
     elif not duty.commanding:
         dt = np.inf
 
-    low, high = _bounds(loop, joint)
+    reach = _integral_reach(loop, joint) + abs(correction)
+    if duty.taking_over or loop.halt.anchored:
+        reach = max(reach, abs(pid.integral))
+    low, high = _bounds(loop, joint, base, reach)
     wanted = base + fixed + pid.integral + gained + correction
-    if joint.stall.blocked and plant.sets_speed and plant.jointed:
+    if joint.stall.blocked and plant.per_velocity:
         wanted = joint.stall.probe
     allowed = clip(wanted, low, high)
     pid.saturated = allowed != wanted
@@ -79,7 +142,6 @@ def complete_command(loop: Loop, joint: Joint, base: float, dt: float) -> None:
     allowed = clip(allowed, limits.low, limits.high)
     if gained * (wanted - allowed) > 0.0:
         gained = np.sign(gained) * max(abs(gained) - abs(wanted - allowed), 0.0)
-    reach = _integral_reach(loop, joint) + abs(correction)
     pid.saturated |= abs(pid.integral + gained) > reach
     pid.integral = within(pid.integral + gained, reach)
     pid.feedback, pid.command = fixed + pid.integral, allowed
@@ -94,22 +156,32 @@ def starts_from_pose(loop: Loop) -> bool:
 
 @inlined
 def note_needs(loop: Loop, joint: Joint, beyond_nominal: float, dt: float) -> None:
-    pid, gate = joint.pid, joint.gate
+    """Remember what the joint takes while all is well."""
+    pid, gate, limits, stall = joint.pid, joint.gate, joint.limits, joint.stall
     smoothing = blend(dt, 2.0 * loop.setup.hop) if loop.duty.commanding else 1.0
+    unseen = joint.sensed.repeating > LONGEST_REPEAT or joint.watch.missed > 0.0
+    troubled = stall.strained or stall.blocked or unseen or not joint.watch.calm
+    if loop.duty.commanding and troubled and not (loop.halt.softening or loop.clock.slow):
+        return
     pid.steady += smoothing * (beyond_nominal - gate.correction - pid.steady)
+    pid.lasting += blend(dt, min(0.5 * joint.watch.seconds, _LASTING)) * (pid.steady - pid.lasting)
+    speed = max(abs(joint.target.velocity), abs(joint.watch.speed))
+    if speed < _RESTING * limits.rejoin_speed and joint.watch.seconds > _LASTING:
+        pid.resting, pid.rested = pid.steady + gate.correction, True
     error_power = max(joint.target.error**2, 4.0 * joint.score.recent)
-    close = error_power < (0.2 * joint.limits.tolerance) ** 2
-    if close and gate.share > 0.5 and joint.target.offset == 0.0:
+    if error_power < (0.2 * limits.tolerance) ** 2 and gate.share > 0.5 and not joint.target.offset:
         pid.need = max(pid.need, abs(pid.command))
 
 
 @inlined
-def _bounds(loop: Loop, joint: Joint) -> tuple[float, float]:
-    limits, position = joint.limits, joint.sensed.position
-    if not loop.setup.plant.per_velocity:
-        return limits.low, limits.high
-    low = clip(_BRAKING * (limits.lower - position), limits.low, 0.0)
-    return low, clip(_BRAKING * (limits.upper - position), 0.0, limits.high)
+def _bounds(loop: Loop, joint: Joint, base: float, reach: float) -> tuple[float, float]:
+    plant, limits, position = loop.setup.plant, joint.limits, joint.sensed.position
+    if plant.per_velocity:
+        low = clip(_BRAKING * (limits.lower - position), limits.low, 0.0)
+        return low, clip(_BRAKING * (limits.upper - position), 0.0, limits.high)
+    if plant.jointed and plant.carries_load and limits.high - limits.low == np.inf:
+        return max(limits.low, base - 2.0 * reach), min(limits.high, base + 2.0 * reach)
+    return limits.low, limits.high
 
 
 @inlined
@@ -122,5 +194,5 @@ def _integral_reach(loop: Loop, joint: Joint) -> float:
     if plant.carries_load:
         return limit
     if plant.sets_pose:
-        return 8.0 * limits.tolerance
-    return 0.5 + abs(nominal(plant, joint.target.position, joint.target.velocity))
+        return _SERVO_REACH * limits.tolerance
+    return _SPEED_REACH + abs(nominal(plant, joint.target.position, joint.target.velocity))

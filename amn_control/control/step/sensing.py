@@ -1,9 +1,10 @@
-"""The screen: drops samples and stamps that cannot be right, and estimates missing velocities."""
+"""The screen: drops samples and stamps that cannot be right."""
 
 import numpy as np
 
-from amn_control.control.step.maths import LARGEST, clip, usable, wrap
-from amn_control.control.step.state import Event, Joint, Loop, Sensed, State, note
+from amn_control.control.step.maths import LARGEST, usable
+from amn_control.control.step.readings import LONGEST_REPEAT, accept, in_own_turn, repeats
+from amn_control.control.step.state import Event, Loop, Sensed, State, note
 from amn_control.jit import inlined, kernel
 
 # Samples in a row that make an odd stamp, or an odd value, the new normal.
@@ -12,15 +13,7 @@ _PATIENCE = 3
 _PATIENCE_WITH_ZEROS = 12
 _WARM_UP = 8  # samples before the usual jitter is known
 _JITTERS = 12.0  # a wild sample misses its prediction by this many mean misses
-_ESTIMATOR_BANDWIDTH = 250.0  # rad/s
-
-
-@inlined
-def in_own_turn(joint: Joint, position: float) -> float:
-    """A continuous joint's position, counted in the turn that it was last seen in."""
-    if joint.limits.continuous:
-        return joint.sensed.position + wrap(position - joint.sensed.position)
-    return position
+_SLOW_PERIODS, _SLOW_SECONDS = 4.0, 0.015  # a state later than both is no mere jitter
 
 
 @inlined
@@ -43,14 +36,17 @@ def _all_zeros(state: State) -> bool:
 
 
 @kernel
-def _wild_joint(state: State, dt: float) -> int:
+def _wild_joint(state: State, since: float) -> int:
     """The first joint that could not have come to this state, or -1."""
     loop = state.loop[0]
     zeros = _all_zeros(state)
     for j in range(len(state.joints)):
         joint, given = state.joints[j], state.given[j]
         sensed = joint.sensed
+        if repeats(sensed, given.position, given.velocity):
+            continue
         moved = in_own_turn(joint, given.position) - sensed.position
+        dt = since + sensed.coasted
         # Stopping dead is possible, and so is going on.
         miss = min(abs(moved), abs(moved - sensed.velocity * dt))
         if miss > _allowance(loop, sensed, dt):
@@ -59,7 +55,7 @@ def _wild_joint(state: State, dt: float) -> int:
             return j
         room = 0.1 + 100.0 * dt + _JITTERS * sensed.velocity_jitter
         room += 5.0 if loop.clock.accepted <= _WARM_UP else 0.0
-        measured = usable(given.velocity) and loop.setup.plant.jointed
+        measured = usable(given.velocity) and loop.setup.plant.jointed and sensed.doubts == 0
         if measured and abs(given.velocity - sensed.velocity) > room:
             return j
     return -1
@@ -71,10 +67,11 @@ def _confirmed(state: State, dt: float) -> bool:
     loop = state.loop[0]
     clock, agrees = loop.clock, True
     for j in range(len(state.joints)):
-        sensed, position = state.joints[j].sensed, state.given[j].position
+        sensed, given = state.joints[j].sensed, state.given[j]
+        position = given.position
         jump = abs(position - sensed.position)
-        agrees &= abs(position - sensed.suspect) <= _allowance(loop, sensed, dt) + 0.5 * jump
-        sensed.suspect = position
+        agrees &= abs(position - given.suspect) <= _allowance(loop, sensed, dt) + 0.5 * jump
+        given.suspect = position
     clock.agreeing = clock.agreeing + 1 if agrees else 1
     if _all_zeros(state):
         return clock.agreeing >= _PATIENCE_WITH_ZEROS
@@ -118,6 +115,14 @@ def sense(state: State, time: float) -> bool:
         # A jump that held up is real, but says nothing about the dynamics.
         broken |= wild >= 0 and setup.plant.jointed
 
+    for j in range(len(state.joints)):
+        joint, given = state.joints[j], state.given[j]
+        if joint.sensed.coasted > LONGEST_REPEAT and given.position != joint.sensed.reading:
+            miss = in_own_turn(joint, given.position) - joint.sensed.position
+            broken |= abs(miss) > _allowance(loop, joint.sensed, setup.period)
+
+    late = dt > max(_SLOW_PERIODS * setup.period, _SLOW_SECONDS)
+    clock.slow = clock.slow + 1 if late else 0
     clock.stale = clock.stale if dt == 0.0 else 0
     clock.rejected = clock.agreeing = 0
     clock.time = time if usable(time) else clock.time
@@ -127,39 +132,6 @@ def sense(state: State, time: float) -> bool:
         if usable(state.extra[k]):
             state.known_extra[k] = state.extra[k]
     for j in range(len(state.joints)):
-        _accept(loop, state.joints[j], state.given[j].position, state.given[j].velocity)
+        accept(loop, state.joints[j], state.given[j].position, state.given[j].velocity)
     clock.accepted += 1
     return True
-
-
-@inlined
-def _accept(loop: Loop, joint: Joint, measured: float, velocity: float) -> None:
-    setup, clock, sensed = loop.setup, loop.clock, joint.sensed
-    position = in_own_turn(joint, measured) if clock.accepted else measured
-    sensed.last_position, sensed.last_velocity = sensed.position, sensed.velocity
-    dt = max(clock.dt, 0.5 * setup.period) if clock.dt else setup.period
-    if clock.restarted and (clock.dt != 0.0 or clock.accepted == 0):
-        sensed.estimate, sensed.estimate_velocity, sensed.estimate_acceleration = position, 0.0, 0.0
-    else:
-        _estimate(sensed, position, dt, 0.3 if setup.plant.jointed else 0.7)
-    if not usable(velocity):
-        velocity = sensed.estimate_velocity
-    if not clock.restarted:
-        weight = max(0.02, 1.0 / clock.accepted)
-        miss = abs(position - sensed.position - sensed.velocity * dt)
-        change = abs(velocity - sensed.velocity)
-        sensed.jitter += weight * (miss - sensed.jitter)
-        sensed.velocity_jitter += weight * (change - sensed.velocity_jitter)
-    sensed.position, sensed.velocity, sensed.turns = position, velocity, position - measured
-
-
-@inlined
-def _estimate(sensed: Sensed, position: float, dt: float, fastest_pole: float) -> None:
-    """A critically damped alpha-beta-gamma filter, which has no lag at constant acceleration."""
-    pole = clip(1.0 / (1.0 + _ESTIMATOR_BANDWIDTH * dt), fastest_pole, 0.95)
-    sensed.estimate += dt * (sensed.estimate_velocity + 0.5 * dt * sensed.estimate_acceleration)
-    miss, rest = position - sensed.estimate, 1.0 - pole
-    sensed.estimate += (1.0 - pole**3) * miss
-    sensed.estimate_velocity += dt * sensed.estimate_acceleration
-    sensed.estimate_velocity += 1.5 * rest * rest * (1.0 + pole) * miss / dt
-    sensed.estimate_acceleration += rest**3 * miss / (dt * dt)

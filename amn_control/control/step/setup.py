@@ -19,7 +19,8 @@ _FEWEST_BLOCKS = 3
 _LONGEST_DELAY, _LONGEST_DELAY_PERIODS = 0.5, 100
 _RISE_TIME = 0.005  # s from zero to the effort limit
 _TOLERANCE, _REJOIN_SPEED = 0.05, 0.5  # rad and rad/s
-_METRES_PER_RADIAN = 0.2  # scales those two for a prismatic joint
+_BRAKING = 10.0  # rad/s^2
+_METRES_PER_RADIAN = 0.2  # scales those three for a prismatic joint
 
 
 def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
@@ -69,6 +70,7 @@ def apply_live(state: State, settings: Settings) -> None:
     for joint, own in zip(state.joints, gains.values(), strict=True):
         limits = joint.limits
         limits.p, limits.i, limits.d = own["gains.p"], own["gains.i"], own["gains.d"]
+    setup.can_hold = all(own["gains.p"] for own in gains.values())
     setup.learning, setup.correcting = settings["learning.enabled"], settings["correction.enabled"]
     setup.beside, setup.fixed_delay = settings["mode"] != "track", delay is not None
     if delay is not None:
@@ -99,6 +101,7 @@ def _set_limits(
     limits.cap = _given(given["limits.correction"], -1.0)
     limits.continuous = urdf.continuous and (not plant.sets_pose or high - low == math.inf)
     limits.tolerance = _given(given["limits.error"], _TOLERANCE * unit)
+    limits.top_speed, limits.braking = urdf.velocity, _BRAKING * unit
     limits.rejoin_speed = min(_REJOIN_SPEED * unit, 0.5 * urdf.velocity)
 
 

@@ -29,6 +29,7 @@ class Setup:
     learning: bool
     correcting: bool
     beside: bool  # another controller supplies the nominal command
+    can_hold: bool  # every joint has a proportional gain
 
 
 class Limits:
@@ -46,6 +47,8 @@ class Limits:
     upper: float
     tolerance: float  # position: the error that counts as large
     rejoin_speed: float  # position / s, at which the joint glides back to its reference
+    top_speed: float  # position / s: the URDF's limit
+    braking: float  # position / s^2, in a stop
     continuous: bool  # the position wraps at ±π
 
 
@@ -60,11 +63,12 @@ class Clock:
     agreeing: int  # of those, how many in a row tell the same story
     stale: int  # stamps in a row that did not advance
     breaks: int  # breaks in a row while commanding
+    slow: int  # states in a row that came far later than expected
     restarted: bool  # this state follows a break, so nothing can be differenced across it
 
 
 class Sensed:
-    """One joint's screened state. Written by `sensing.py`."""
+    """One joint's screened state. Written by `readings.py`."""
 
     position: float  # unwrapped, if the joint is continuous
     velocity: float  # measured, or else estimated
@@ -74,9 +78,19 @@ class Sensed:
     estimate: float  # position, of the filter that estimates the velocity
     estimate_velocity: float
     estimate_acceleration: float
-    suspect: float  # the latest position that was not believed
     jitter: float  # position: the mean miss of a prediction from the state before
     velocity_jitter: float  # position / s: the mean change between states
+    reading: float  # the latest position as the driver gave it
+    reported: float  # and its velocity
+    moved: float  # position, between the last two readings
+    resolution: float  # the smallest such move so far
+    flutter: float  # the share of moves that turn round
+    lively: bool  # the same reading cannot come again, unless it is old
+    repeating: float  # s for which the reading has been the same
+    coasted: float  # s for which the position has been reckoned instead
+    travel: float  # position: recent motion by the readings
+    reported_travel: float  # and by the reported velocity
+    doubts: int  # comparisons that must agree before the reported velocity is used again
 
 
 class Target:
@@ -87,6 +101,8 @@ class Target:
     wanted_acceleration: float
     jerk: float  # of the reference, filtered
     step: float  # position: how far the target jumped in this step
+    usual_step: float  # the mean size of that
+    allowance: float  # position: the jump that may pass without a glide
     offset: float  # position: what the target still has to glide
     offset_velocity: float
     position: float
@@ -108,6 +124,78 @@ class Stall:
     was_saturated: bool
     strained: bool  # far from its target, and stalled or saturated
     blocked: bool  # it only leans on the obstacle
+
+
+class Range:
+    """Speeds that were lately asked for."""
+
+    low: float
+    high: float
+
+
+class Watch:
+    """Whether one joint behaves. Written by `watch.py`."""
+
+    seconds: float  # since the start
+    speed: float  # position / s, smoothed; a base's is its measurement
+    asked: Range  # by the target
+    commanded: Range
+    calm: bool
+    proof: float  # 1 or more once the joint is known to obey
+    stray: float  # position: motion away from the target that nobody asked for
+    farthest: float  # of a process's stray
+    adrift_for: float  # s near that
+    swings: int  # in a run
+    swing: float  # position / s: the peak of the latest, with its sign
+    last_swing: float  # the size of the one before
+    earlier_swing: float  # and of the one before that, to the same side
+    pause: float  # s since the latest began
+    level: float  # position / s: the last that a runaway has passed
+    doubling: float  # s since then
+    last_doubling: float
+    quick: int  # doublings in a row that did not slow down
+    reversal: float  # position / s at which the joint was found to act in reverse
+    waited: float  # s for which the target has moved and the reading has not
+    missed: float  # position: how far it has moved
+    push: float  # command: the feedback when the reading last changed
+
+
+class Cause(IntEnum):
+    """Why the controller has stopped."""
+
+    RUNNING = 0
+    REQUESTED = 1
+    FROZEN = 2
+    SLOW_STATES = 3
+    RINGING = 4
+    REVERSED = 5
+    TOO_FAST = 6
+    STRAYED = 7
+    REFERENCE_TOO_FAST = 8
+
+
+class Halt:
+    """The stop. Written by `halt.py`."""
+
+    cause: Cause
+    joint: int  # that showed it
+    anchored: bool  # each joint has its Hold
+    seconds: float  # since then
+    duration: float  # s of braking
+    softened_for: float  # s since the gains were last lowered
+    softening: float  # the share of the loop's bandwidth that was given up, from 0 to 1
+
+
+class Hold:
+    """One joint in a stop. Written by `halt.py`."""
+
+    origin: float  # position where braking began
+    speed: float  # position / s at that time
+    reversed: bool  # its feedback is turned round
+    mark: float  # position at which a servo was last seen to move
+    still: float  # s since then
+    eased: float  # position by which its command has come nearer since then
+    slack: float  # position: the distance from its command that a load explains
 
 
 class Forward:
@@ -148,6 +236,9 @@ class Pid:
     feedback: float  # command
     command: float
     steady: float  # command: its smoothed part that is neither nominal nor learned
+    lasting: float  # command: the same, smoothed for longer than the joint can swing
+    resting: float  # command: all beyond the nominal one, when last at rest
+    rested: bool  # that is known
     need: float  # command: the largest that good tracking has taken
     saturated: bool
 
@@ -170,6 +261,7 @@ class Duty:
 
     commanding: bool  # the plant's present command is our last one
     taking_over: bool  # the next command goes on from another controller's
+    braking_time: float  # s for which the latest blind command still changes
     unlearned: bool  # the latest step has yet to be learned from
 
 
@@ -190,6 +282,7 @@ class Loop:
     setup: Setup
     clock: Clock
     duty: Duty
+    halt: Halt
     timing: Timing
     ring: Ring
 
@@ -199,6 +292,8 @@ class Joint:
     sensed: Sensed
     target: Target
     stall: Stall
+    watch: Watch
+    hold: Hold
     forward: Forward
     gate: Gate
     pid: Pid
@@ -212,6 +307,7 @@ class Given:
     position: float
     velocity: float
     command: float  # another controller's
+    suspect: float  # the latest position that the screen did not believe
 
 
 class Event(IntEnum):
