@@ -7,6 +7,7 @@ import numpy as np
 
 from amn_control.experiments.logs.samples import Samples
 from amn_control.experiments.logs.table import ARRIVAL, MEASURED, Column, Source
+from amn_control.stray_zeros import cannot_reach_zero
 
 HOLD_SECONDS = 0.5
 
@@ -70,7 +71,7 @@ class _Pairing:
             return
         following = np.searchsorted(real, zero).clip(1, len(real) - 1)
         before, after = real[following - 1], real[following]
-        far = np.abs(position[after]) > 0.003 + 10 * np.abs(position[after] - position[before])
+        far = cannot_reach_zero(position[after], position[after] - position[before])
         soon = np.abs(table[rows[after], 0] - table[rows[zero], 0]) < HOLD_SECONDS
         table[rows[zero[far.any(axis=1) & soon]], 3 : 3 + len(MEASURED) * self._joints] = np.nan
 
