@@ -168,7 +168,7 @@ def record(plant, seconds, seed=1):
 
     def recording(time, position, velocity, reference):
         command = policy(time, position, velocity, reference)
-        rows.append((START + time, position.copy(), velocity.copy(), command.copy()))
+        rows.append((START + time, position.copy(), np.array(velocity, float), command.copy()))
         return command
 
     follow(plant, recording, plant.motion(seconds, seed))

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from fit_runs import amn, record_pid
-from log_files import motion, write_log
+from log_files import motion, record, write_log
 
 from amn_control import Controller
 from amn_control.cli.main import main
 from amn_control.simulation.arm import Arm
+from amn_control.simulation.mobile_base import MobileBase
 from amn_control.simulation.plant import follow, pid, rms
+from amn_control.simulation.tank import Tank
 
 pytest.importorskip("mujoco")
 
@@ -56,6 +58,21 @@ def test_a_velocity_drive_is_predicted_with_its_load_rate_and_lag(tmp_path):
     arm = Arm("velocity", rate=125, delay=2, joints=["waist", "shoulder", "elbow"])
     result = amn("fit", recorded(tmp_path / "log.csv", arm, 60), "--out", tmp_path / "model.npz")
     assert result["nmse"] < result["linear_nmse"] / 3
+
+
+@pytest.mark.parametrize(("kind", "seconds"), [(MobileBase, 120), (Tank, 600)])
+def test_a_table_of_a_base_or_a_loop_gives_a_model_that_helps(tmp_path, kind, seconds):
+    plant, model = kind(), tmp_path / "model.npz"
+    data = record(plant, seconds)
+    log = write_log(tmp_path / "log.csv", data, ("position", "command"), plant.joints)
+    amn("fit", log, "--interface", plant.interface, "--out", model)
+    assert amn("predict", model, log, "--out", tmp_path / "out.csv")["rows"] == len(data.time)
+    plain, plant = kind(), kind()
+    unseen = plant.motion(seconds / 4, seed=7)
+    controller = Controller.from_parameters(plant.parameters() | {"model.path": str(model)})
+    settled = slice(len(unseen) // 3, None)
+    baseline = rms(follow(plain, pid(plain), unseen)[settled])
+    assert rms(follow(plant, controller.step, unseen)[settled]) < baseline / 2
 
 
 def test_a_wild_position_and_late_commands_do_not_spoil_the_score(tmp_path):

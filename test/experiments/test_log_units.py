@@ -85,6 +85,12 @@ def test_one_joints_commands_in_degrees(interface):
         read(as_table(scaled(servo(joints=1), command=DEGREE)), interface=interface)
 
 
+def test_a_creeping_servo_that_droops_is_not_taken_for_efforts():
+    data = scaled(servo(), position=0.05, command=0.05)
+    data.command += [0.1, -0.05, 0]
+    assert read(as_table(data))[0].interface == "position"
+
+
 def test_states_in_degrees_beside_commands_in_radians():
     data = servo()
     path = as_table(scaled(data, position=DEGREE))

@@ -2,12 +2,32 @@
 
 import numpy as np
 
-from amn_control.control.plants import ARM_INTERFACES
+from amn_control.control.plants import ARM_INTERFACES, PLANTS
 from amn_control.experiments.logs.samples import Samples
 
 _CLOSE = 0.25  # squared distance from a measured quantity, over that quantity's variance
 _DECISIVE = np.log(2.5)  # the odds that settle between two orders
 _LAGS = (0.0, 0.05, 0.2)  # s over which changes are taken, and at least one row
+_DROOP = 0.3  # rad by which a loaded servo may stay off its command
+_STEADY_SECONDS, _FEWEST_STEADY_ROWS = 1.0, 20
+
+
+def steadied(sample: Samples, rate: float) -> Samples:
+    """The slow course of a sample, without the noise and jolts that hide how creeping is driven."""
+    rows = sample[
+        np.isfinite(sample.command).any(axis=1) & np.isfinite(sample.position).any(axis=1)
+    ]
+    span = max(1, min(round(_STEADY_SECONDS * rate), len(rows) // _FEWEST_STEADY_ROWS))
+    steady = rows[: len(rows) // span * span : span]
+    for quantity in ("position", "velocity", "effort", "command") if len(steady) else ():
+        values = getattr(rows, quantity)[: len(steady) * span]
+        means = np.ma.masked_invalid(values.reshape(len(steady), span, -1)).mean(axis=1)
+        means = means.filled(np.nan)
+        for column in means.T:
+            if len(known := column[np.isfinite(column)]):
+                column[:] = column.clip(*np.percentile(known, [5, 95]))
+        setattr(steady, quantity, means)
+    return steady
 
 
 def interface_of(sample: Samples) -> str:
@@ -15,7 +35,7 @@ def interface_of(sample: Samples) -> str:
     distances = dict.fromkeys(ARM_INTERFACES, np.inf) | {"effort": _CLOSE}
     for interface in ARM_INTERFACES:
         measured = getattr(sample, interface)
-        squared = _distances(sample.command, measured)
+        squared = _distances(sample.command, measured, _DROOP * PLANTS[interface].sets_pose)
         elements = np.flatnonzero(np.isfinite(squared).any(axis=1))
         if len(elements):
             nearest = np.nanargmin(squared[elements], axis=1)
@@ -59,9 +79,14 @@ def _assign(evidence: np.ndarray) -> tuple[list[int], float]:
     return joints.tolist(), evidence[elements, joints].sum()
 
 
-def _distances(commands: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    """Mean squared difference, (elements, joints); NaN where the two never meet."""
-    squared = np.ma.masked_invalid([(column[:, None] - measured) ** 2 for column in commands.T])
+def _distances(commands: np.ndarray, measured: np.ndarray, offset: float = 0.0) -> np.ndarray:
+    """Mean squared difference, (elements, joints), beyond a constant one of up to `offset`.
+
+    NaN where the two never meet.
+    """
+    differences = np.ma.masked_invalid([column[:, None] - measured for column in commands.T])
+    differences -= differences.mean(axis=1, keepdims=True).clip(-offset, offset)
+    squared = differences**2
     return squared.mean(axis=1).filled(np.nan)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from amn_control.control.plants import ARM_INTERFACES, PLANTS
 from amn_control.control.settings.description import moving_joints
 from amn_control.experiments.logs import plausibility, topics
-from amn_control.experiments.logs.commands import driven_joints, interface_of
+from amn_control.experiments.logs.commands import driven_joints, interface_of, steadied
 from amn_control.experiments.logs.options import LogOptions
 from amn_control.experiments.logs.pairing import HOLD_SECONDS, Selection, paired
 from amn_control.experiments.logs.samples import Samples, completed, moving, spread
@@ -167,15 +167,15 @@ class Contents:
             self.interface = None
             return
         if not known:
-            self.interface = interface_of(self._derived_sample())
+            self.interface = interface_of(self._steady_sample())
             if self.interface != "position" and self._conversion.converts("command"):
                 self._look_at(joints, commands, _followed(self.interface))
-                self.interface = interface_of(self._derived_sample())
+                self.interface = interface_of(self._steady_sample())
         if followed := _followed(str(self.interface)):
-            sample = self._derived_sample() if followed == "velocity" else self.survey.sample
+            sample = self._steady_sample()
             plausibility.check_commands(sample, followed, self._conversion, certain=True)
         elif not known:
-            sample = self._derived_sample()
+            sample = self._steady_sample()
             for quantity in ("position", "velocity"):
                 plausibility.check_commands(sample, quantity, self._conversion, certain=False)
 
@@ -184,6 +184,9 @@ class Contents:
         if not self.rate:
             return sample
         return Samples.joined(list(completed([sample], 1 / self.rate, sampled=False)))
+
+    def _steady_sample(self) -> Samples:
+        return steadied(self._derived_sample(), self.rate or 0)
 
     def _look_at(self, joints: list[str], commands: list[Column], followed: str | None) -> None:
         """`followed` is the quantity whose unit the commands have, unless they state their own."""
