@@ -2,8 +2,10 @@
 
 import argparse
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise, product, takewhile
 from typing import Any, NoReturn, override
+
+_LISTS = ("--joints", "--effort-limit", "--velocity-limit")
 
 
 class UsageError(Exception):
@@ -13,7 +15,7 @@ class UsageError(Exception):
 
 
 class Parser(argparse.ArgumentParser):
-    """Takes `--joints a b` as well as `--joints a,b`, and xacro's NAME:=VALUE in any place."""
+    """Takes lists with spaces as well as commas, and xacro's NAME:=VALUE in any place."""
 
     @override
     def error(self, message: str) -> NoReturn:
@@ -21,10 +23,14 @@ class Parser(argparse.ArgumentParser):
 
     def read(self, arguments: Sequence[str]) -> argparse.Namespace:
         errors = []
-        # The last words after --joints may be the positional arguments: a model, and a log.
-        for left_out in range(3):
+        # The last words of a list may be the positional arguments: a model, and a log.
+        options = [option for option in _LISTS if option in arguments]
+        for counts in product(range(3), repeat=len(options)):
+            joined = list(arguments)
+            for option, left_out in zip(options, counts, strict=True):
+                joined = _list_joined(joined, option, left_out)
             try:
-                return self._read(_joints_joined(list(arguments), left_out))
+                return self._read(joined)
             except UsageError as error:
                 errors.append(error)
         argparse.ArgumentParser.error(errors[0].parser, str(errors[0]))
@@ -44,10 +50,18 @@ class Parser(argparse.ArgumentParser):
         return args
 
 
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def numbers(text: str) -> list[float]:
+    return [float(word) for word in names(text)]
+
+
 def add_joints(parser: Any, meaning: str) -> None:
     parser.add_argument(
         "--joints",
-        type=lambda text: [joint.strip() for joint in text.split(",") if joint.strip()],
+        type=names,
         metavar="JOINT ...",
         help=f"{meaning}. Separate them by spaces or commas",
     )
@@ -69,10 +83,8 @@ def assignments(option: str, texts: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _joints_joined(arguments: list[str], left_out: int) -> list[str]:
-    if "--joints" not in arguments:
-        return arguments
-    start = arguments.index("--joints") + 1
+def _list_joined(arguments: list[str], option: str, left_out: int) -> list[str]:
+    start = arguments.index(option) + 1
     words = list(takewhile(lambda w: not (w.startswith("-") or ":=" in w), arguments[start:]))
-    names = words[: max(1, len(words) - left_out)]
-    return [*arguments[:start], *[",".join(names)] * bool(names), *arguments[start + len(names) :]]
+    own = words[: max(1, len(words) - left_out)]
+    return [*arguments[:start], *[",".join(own)] * bool(own), *arguments[start + len(own) :]]

@@ -3,23 +3,18 @@
 import json
 import textwrap
 import xml.etree.ElementTree as ET
+from collections.abc import Sequence
 
 import numpy as np
 
-from amn_control.control.settings.description import (
-    dynamics_only,
-    joint_limits,
-    moving_joints,
-    pinocchio_model,
-)
-from amn_control.control.settings.schema import validate
-from amn_control.control.settings.starting_gains import ROTOR_INERTIA, pid_gains
-
-POSES = 200
-DELAY_PERIODS = 2.5  # assumed for the gains: two in transit, and half of one in the hold
+from amn_control.cli.init_gains import Loop, effort_gains, servo_gains
+from amn_control.cli.init_robot import doubtful_efforts, doubtful_velocities, dynamics_of
+from amn_control.control.plants import PLANTS
+from amn_control.control.settings.description import dynamics_only, joint_limits
 
 TEMPLATE = """\
-# Written by `amn init`. docs/parameters.md lists every parameter.
+# Written by `amn init`. docs/parameters.md lists every parameter. Start with the guard:
+#   ros2 launch amn_control controller.launch.py config:=<this file>
 /**:
   ros__parameters:
     # In the order of the `joints` of the forward_command_controller that takes the commands.
@@ -32,120 +27,80 @@ TEMPLATE = """\
     #   state: /joint_states
     #   command: /forward_command_controller/commands
 
-    # Keep what is learned: loaded at the start, saved periodically and at exit.
-    # model:
-    #   path: /path/to/model.npz
+    # What is learned: loaded at the start, saved periodically and at exit.
+    model:
+      path: {model}
 
 {advice}
     gains:
 {gains}
-
+{limits}
     # Links' inertias and joints' limits. Joints that are not commanded count as fixed at zero.
     robot_description: |
 {urdf}
 """
+LIMITS = """
+    # The motors' limits. They hold even if robot_description is replaced.
+    limits:
+{}
+"""
 ADVICE = {
-    "effort": "Starting gains from the URDF's inertias, {motors}. Try them with a hand on the "
-    "emergency stop: lower d if a joint buzzes, and raise p and d together if it is soft.",
+    "effort": "Starting gains for up to {delay:g} periods of delay, from the URDF's inertias "
+    "{motors}. Try them with a hand on the emergency stop: lower d if a joint buzzes, and raise p "
+    "and d together if it is soft.",
     "position": "The servos close the position loop; a slow integral removes what they leave.",
     "velocity": "p turns a position error into a speed. Lower it if a joint overshoots.",
 }
 
 
-def parameter_file(
-    urdf: str,
-    joints: list[str] | None,
-    interface: str,
-    rate: float,
-    gravity_compensated: bool,
-    direct_drive: bool,
-) -> str:
-    if gravity_compensated and interface != "effort":
-        raise ValueError("--gravity-compensated is for --interface effort")
-    joints = joints or _arm_joints(urdf)
-    validate({"joints": joints, "update_rate": rate})
-    joint_limits(urdf, joints)
-    urdf = dynamics_only(urdf, joints)
-    if interface == "effort":
-        gains = pid_gains(_mass_matrices(urdf, joints, direct_drive), DELAY_PERIODS / rate)
-        if gravity_compensated:  # the integral has no weight to take up
-            gains[1] /= 4
-    else:
-        gains = np.outer(
-            [0, min(4, rate / 10), 0] if interface == "position" else [min(10, rate / 10), 0, 0],
-            [1.0] * len(joints),
+def check_robot(urdf: str, joints: Sequence[str], torque: bool, given: Sequence[str]) -> None:
+    """Refuse a URDF that cannot be true. The limits named in `given` are the user's own."""
+    doubts = {}
+    if torque:
+        inertias = dynamics_of(urdf, joints).mass[0].diagonal()
+        if weightless := [j for j, mass in zip(joints, inertias, strict=True) if not mass > 0]:
+            raise ValueError(
+                f"gains need an <inertial> in the URDF for the links moved by {weightless}"
+            )
+        doubts["effort"] = doubtful_efforts(urdf, joints)
+    doubts["velocity"] = doubtful_velocities(urdf, joints)
+    if doubts := {name: doubt for name, doubt in doubts.items() if doubt and name not in given}:
+        options = " and ".join(f"--{name}-limit" for name in doubts)
+        raise ValueError(
+            f"in the URDF, {', and '.join(doubts.values())}. Give the motors' real limits with "
+            f"{options}: one number for all, or one for each of {', '.join(joints)}"
         )
 
-    motors = "with no motor inertia" if direct_drive else "plus that of typical geared motors"
+
+def parameter_file(urdf: str, joints: list[str], interface: str, loop: Loop, model: str) -> str:
+    limits, urdf = joint_limits(urdf, joints), dynamics_only(urdf, joints)
+    bounds = ""
+    if PLANTS[interface].torque:
+        gains = effort_gains(joints, limits, dynamics_of(urdf, joints), loop)
+        efforts = np.array([limit.effort for limit in limits])
+        bounds = LIMITS.format(_rows(joints, 12, min=-efforts, max=efforts))
+    else:
+        gains = servo_gains(interface, loop, len(joints))
+    motors = "alone" if loop.direct_drive else "and those of typical geared motors"
+    advice = ADVICE[interface].format(motors=motors, delay=loop.delay)
     robot = ET.fromstring(urdf)
     ET.indent(robot)
     # JSON's quoting is valid YAML, and keeps a joint called `y` or `1` a name.
-    rows = [
-        f"      {json.dumps(joint)}: {{p: {p}, i: {i}, d: {d}}}"
-        for joint, column in zip(joints, gains.T, strict=True)
-        for p, i, d in [map(_decimal, column)]
-    ]
     return TEMPLATE.format(
         joints=json.dumps(joints),
         interface=interface,
-        rate=rate,
-        advice=textwrap.indent(
-            textwrap.fill(ADVICE[interface].format(motors=motors), 92), "    # "
-        ),
-        gains="\n".join(rows),
+        rate=loop.rate,
+        model=json.dumps(model, ensure_ascii=False),
+        advice=textwrap.indent(textwrap.fill(advice, 92), "    # "),
+        gains=_rows(joints, 3, p=gains[0], i=gains[1], d=gains[2]),
+        limits=bounds,
         urdf=textwrap.indent(ET.tostring(robot, encoding="unicode"), " " * 6),
     )
 
 
-def _decimal(value: float) -> str:
-    return np.format_float_positional(value, precision=3, fractional=False, trim="0")
+def _rows(joints: Sequence[str], digits: int, **columns: np.ndarray) -> str:
+    def cell(name: str, value: float) -> str:
+        return f"{name}: {np.format_float_positional(value, digits, fractional=False, trim='0')}"
 
-
-def _arm_joints(urdf: str) -> list[str]:
-    """Return the moving joints from root to tip, less those that others mimic: a gripper's."""
-    robot = ET.fromstring(urdf)
-    fingers = {mimic.get("joint") for mimic in robot.findall("joint/mimic")}
-    wanted = moving_joints(urdf).keys() - fingers
-    edges = [
-        (parent.get("link"), joint.attrib["name"], child.get("link"))
-        for joint in robot.findall("joint")
-        for parent, child in zip(joint.findall("parent"), joint.findall("child"), strict=False)
-    ]
-    children = {child for _, _, child in edges}
-    joints, pending = [], [edge for edge in edges if edge[0] not in children]
-    while pending:
-        _, name, link = pending.pop(0)
-        joints += [name] if name in wanted else []
-        pending[:0] = [edge for edge in edges if edge[0] == link]
-        edges = [edge for edge in edges if edge[0] != link]
-    if not joints:
-        raise ValueError("the description has no moving joints; is it a macro that nothing calls?")
-    return joints
-
-
-def _mass_matrices(urdf: str, joints: list[str], direct_drive: bool) -> np.ndarray:
-    """Return (poses, joints, joints) over the whole range."""
-    import pinocchio
-
-    limits = joint_limits(urdf, joints)
-    effort = np.array([joint.effort for joint in limits])
-    if not np.isfinite(effort).all():
-        lacking = [joint for joint, limit in zip(joints, effort, strict=True) if limit == np.inf]
-        raise ValueError(f"effort commands need a <limit effort> in the URDF for {lacking}")
-    model = pinocchio_model(urdf, joints)
-    data, order = model.createData(), [model.idx_vs[model.getJointId(joint)] for joint in joints]
-    low, high = np.nan_to_num([(j.lower, j.upper) for j in limits], posinf=np.pi, neginf=-np.pi).T
-    masses = []
-    for position in np.random.default_rng(0).uniform(low, high, (POSES, len(joints))):
-        displacement = np.zeros(len(joints))
-        displacement[order] = position
-        pose = pinocchio.integrate(model, pinocchio.neutral(model), displacement)
-        upper = np.triu(pinocchio.crba(model, data, pose))
-        masses.append((upper + np.triu(upper, 1).T)[np.ix_(order, order)])
-    links = np.array(masses)
-    weightless = [j for j, m in zip(joints, links[0].diagonal(), strict=True) if not m > 0]
-    if weightless:
-        raise ValueError(
-            f"gains need an <inertial> in the URDF for the links moved by {weightless}"
-        )
-    return links if direct_drive else links + np.diag(ROTOR_INERTIA * effort)
+    cells = [", ".join(cell(n, x[j]) for n, x in columns.items()) for j in range(len(joints))]
+    return "\n".join(f"      {json.dumps(j)}: {{{x}}}" for j, x in zip(joints, cells, strict=True))
