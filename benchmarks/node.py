@@ -22,11 +22,12 @@ import rclpy
 import yaml
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
-from amn_control.ros.internals import take
+from amn_control.ros.internals import UNSERVED, take
 from amn_control.ros.messages.waypoints import set_seconds
 from amn_control.simulation.arm import Arm
 from amn_control.simulation.isolation import local_only_environment
@@ -54,7 +55,9 @@ class Contender:
     def __init__(self, node: Any, process: subprocess.Popen, states: str, commands: str) -> None:
         self.process, self.command = process, None
         self._states = node.create_publisher(JointState, states, 10)
-        self._commands = node.create_subscription(Float64MultiArray, commands, print, 1000)
+        self._commands = node.create_subscription(
+            Float64MultiArray, commands, id, 1000, callback_group=UNSERVED
+        )
         self.restart()
 
     def restart(self) -> None:
@@ -102,28 +105,31 @@ def running(*program: str, options: tuple[str, ...] = ()) -> Iterator[subprocess
 
 
 class Bench:
-    def __init__(self, stack: ExitStack, folder: Path, rate: float, guard: bool) -> None:
+    def __init__(self, stack: ExitStack, folder: Path, rate: float, options: Any) -> None:
         self.node = rclpy.create_node("bench")
         stack.callback(self.node.destroy_node)
         self.arm = Arm(rate=rate, urdf=chain(7))
         self.arm.gains = Arm(rate=rate, urdf=chain(7), delay=4).gains  # real time has jitter
         self._state = JointState(name=self.arm.joints)
-        self._stack, self._epoch, self.guarded = stack, time.time(), guard
+        self._stack, self._epoch, self.guarded = stack, time.time(), not options.no_guard
+        self._clock = self.node.create_publisher(Clock, "/clock", 1) if options.sim_time else None
+        self._resume = self.node.create_client(Trigger, "amn_controller/resume")
         self._excite = self.node.create_client(SetBool, "amn_controller/excite")
         file = folder / "parameters.yaml"
         values = self.arm.parameters() | {"model.path": str(folder / "model.npz")}
+        values |= {"guard.required": self.guarded, "use_sim_time": options.sim_time}
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
         started = time.monotonic()
         program = running("-m", "amn_control.ros.node.main", options=("--params-file", str(file)))
         self.ours = self._contender(program, "joint_states", "amn_controller/commands")
         self.contenders = [self.ours]
+        if self.guarded:
+            stack.enter_context(running("-m", "amn_control.ros.guard.main"))
         while self.ours.command is None:
             if self.ours.process.poll() is not None:
                 sys.exit("the controller did not start")
             self.run(0.01)
         self.start_time = time.monotonic() - started
-        if guard:
-            stack.enter_context(running("-m", "amn_control.ros.guard.main"))
 
     def add_echo(self) -> Contender:
         self.contenders.append(self._contender(running("-c", ECHO), "echo/states", "echo/commands"))
@@ -143,6 +149,8 @@ class Bench:
         for _ in range(round(seconds * arm.rate)):
             state.position, state.velocity = (row.tolist() for row in arm.measure())
             set_seconds(state.header.stamp, self._epoch + arm.time)
+            if self._clock:
+                self._clock.publish(Clock(clock=state.header.stamp))
             for contender in self.contenders:
                 contender.send(state)
                 # A plant that was held up does not catch up in a burst.
@@ -151,6 +159,7 @@ class Bench:
                 contender.collect()
             arm.step(self.ours.command)
             if arm.steps % (2 * arm.rate) == 0 and np.abs(arm.velocity).max() < 0.02:
+                self._resume.call_async(Trigger.Request())  # a busy machine may have stopped it
                 self._excite.call_async(SetBool.Request(data=True))
 
     def _contender(self, program: Any, states: str, commands: str) -> Contender:
@@ -211,13 +220,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60, help="at 1 kHz; half that at 500 Hz")
     parser.add_argument("--no-guard", action="store_true")
+    parser.add_argument("--sim-time", action="store_true", help="with a /clock tick for each state")
     args = parser.parse_args()
     os.environ.update(local_only_environment())
     rclpy.init(args=NAMESPACE)
     with tempfile.TemporaryDirectory() as folder:
         for part, rate, share in ((beside_echo, 500, 0.5), (one_kilohertz, 1000, 1)):
             with ExitStack() as stack:
-                part(Bench(stack, Path(folder), rate, not args.no_guard), share * args.seconds)
+                part(Bench(stack, Path(folder), rate, args), share * args.seconds)
 
 
 if __name__ == "__main__":

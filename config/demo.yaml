@@ -6,6 +6,8 @@
     command_interface: effort
     update_rate: 500.0
     use_sim_time: true
+    guard:
+      required: false  # only for a simulation
     gains:
       waist: {p: 627.0, i: 7520.0, d: 56.4}
       shoulder: {p: 1160.0, i: 13900.0, d: 104.0}

@@ -8,5 +8,5 @@ def plan(references, names, points, start=0.0):
 
 
 def follow(references, *arguments):
-    references.current = plan(references, *arguments)
+    references.follow(plan(references, *arguments))
     return references.current

@@ -15,6 +15,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from amn_control.simulation.isolation import local_only_environment, private_namespace
 
+# Nothing real can be harmed, so there is no guard.
+SIMULATED = {"use_sim_time": True, "guard.required": False}
+
 
 @contextmanager
 def private_controller(parameters: dict[str, Any]) -> Iterator[tuple[Node, Callable[[], bool]]]:
@@ -24,7 +27,7 @@ def private_controller(parameters: dict[str, Any]) -> Iterator[tuple[Node, Calla
     remaps = ["--ros-args", "-r", f"__ns:={namespace}", "-r", f"/clock:={namespace}/clock"]
     with ExitStack() as stack:
         file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".yaml"))
-        yaml.safe_dump({"/**": {"ros__parameters": parameters | {"use_sim_time": True}}}, file)
+        yaml.safe_dump({"/**": {"ros__parameters": parameters | SIMULATED}}, file)
         program = [sys.executable, "-m", "amn_control.ros.node.main"]
         options = ["--params-file", file.name, "--log-level", "error"]
         controller = stack.enter_context(subprocess.Popen([*program, *remaps, *options]))

@@ -1,14 +1,15 @@
 """The messages on /diagnostics."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from amn_control.ros.internals import UNSERVED
 from amn_control.ros.job import Job
-from amn_control.ros.process import LoopNode
+from amn_control.ros.process import HOUSEKEEPING_PERIOD, LoopNode
 
 PERIOD = 1.0  # s
 
@@ -20,6 +21,11 @@ class Diagnostics:
             DiagnosticArray, "/diagnostics", 10, callback_group=UNSERVED
         )
         self._errors: Sequence[str] = ()
+        self._published_at = -math.inf
+
+    def due(self) -> bool:
+        """Say whether a period is over, to the nearest housekeeping."""
+        return time.monotonic() - self._published_at > PERIOD - HOUSEKEEPING_PERIOD / 2
 
     def publish(
         self,
@@ -31,7 +37,7 @@ class Diagnostics:
         """The message is the errors and warnings, or else the state. New errors are logged."""
         for error in set(errors) - set(self._errors):
             self._node.get_logger().error(error)
-        self._errors = errors
+        self._errors, self._published_at = errors, time.monotonic()
         level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
         status = DiagnosticStatus(
             name=self._node.get_fully_qualified_name()[1:],
@@ -46,15 +52,6 @@ class Diagnostics:
         message = DiagnosticArray(status=[status])
         message.header.stamp = self._node.now().to_msg()
         self._publisher.publish(message)
-
-
-def missing_states(job: Job) -> Iterator[str]:
-    if job.lost:
-        topic, joints = job.settings["topics.state"], ", ".join(job.states.missing())
-        if np.isnan(job.states.position).any():
-            yield f"no state yet for {joints} on {topic}"
-        else:
-            yield f"states stopped for {joints} on {topic}"
 
 
 def wrong_types(job: Job) -> Iterator[str]:

@@ -31,7 +31,8 @@ class Loop:
         self.failure: Exception | None = None
         self.subscriptions: list[Any] = []
         self.publishers: list[Any] = []
-        self._node, self._period = node, period
+        self.closers: list[Callable[[], Any]] = []  # for whatever else ends with the loop
+        self._node, self.period = node, period
         self._thread: threading.Thread | None = None
         self._woke = self._stall = math.inf
         self._alarm, self._on_alarm = math.inf, lambda: None
@@ -54,20 +55,22 @@ class Loop:
     def start(self, owner: Any, stall: float) -> None:
         """Run `owner.tick()`, and `owner.on_stall(seconds)` after a hold-up of `stall` seconds.
 
-        After an exception, `owner.halt()` is the last thing that runs.
+        After an exception, `owner.leave()` is the last thing that runs.
         """
-        self._stall = stall + self._period
+        self._stall = stall + self.period
         self._thread = threading.Thread(target=self._run, args=(owner,), daemon=True)
         self._thread.start()
 
     def held_up(self) -> bool:
-        """Say whether the present messages are so old that `on_stall` will come next."""
+        """Say whether the thread has been away for so long that `on_stall` comes next."""
         return time.monotonic() - self._woke > self._stall
 
     def close(self) -> None:
         thread, self._thread = self._thread, None
         if thread:
             thread.join()
+        for close in self.closers:
+            close()
         for subscription in self.subscriptions:
             self._node.destroy_subscription(subscription)
         for publisher in self.publishers:
@@ -78,8 +81,7 @@ class Loop:
             self._serve(owner)
         except Exception as error:
             try:
-                with self.lock:
-                    owner.halt()
+                owner.leave()
             finally:
                 self.failure = error
 
@@ -87,10 +89,10 @@ class Loop:
         inbox = Inbox(self._node, self.subscriptions)
         now = self._woke = next_tick = time.monotonic()
         while self._thread:
-            inbox.wait(min(self._period, self._alarm - now))
+            inbox.wait(min(self.period, self._alarm - now))
             with self.lock:
-                stalled, now = self.held_up(), time.monotonic()
-                if stalled:
+                now = time.monotonic()
+                if stalled := self.held_up():
                     owner.on_stall(now - self._woke)
                 self._woke = now
                 for _, callback, message, backlog in inbox.take(stalled or self.strict_order):
@@ -100,7 +102,7 @@ class Loop:
                     self._alarm = math.inf
                     self._on_alarm()
                 if now >= next_tick:
-                    next_tick = now + self._period
+                    next_tick = now + self.period
                     owner.tick()
 
 

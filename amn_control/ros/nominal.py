@@ -45,5 +45,5 @@ class Nominal:
             self._job.problems.report(
                 "nominal",
                 f"ignoring the command {list(values)!s:.200} on {self.topic}: it needs one finite "
-                f"{self._job.interface} value for each of {self._job.joints}",
+                f"{self._job.settings['command_interface']} value for each of {self._job.joints}",
             )

@@ -72,10 +72,9 @@ def complete(settings: Settings) -> Settings:
         "timeouts.state": state_timeout,
         "timeouts.nominal": max(wiring.nominal_timeout, state_timeout),
         "timeouts.guard": 0.024 + 3 * period,
+        "guard.required": wiring is not _BASE and not plant_of(settings).sets_pose,
     }
-    return changed(
-        settings, {name: settings.get(name) or value for name, value in defaults.items()}
-    )
+    return changed(settings, {k: v for k, v in defaults.items() if settings.get(k) in (None, "")})
 
 
 def resolved(node: Any, settings: Settings) -> Settings:

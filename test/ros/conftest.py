@@ -1,8 +1,20 @@
+import functools
+import shutil
+
 import pytest
 
 pytest.importorskip("rclpy")
 
-from ros_processes import Rig, make_plant
+from ros_processes import Rig, make_plant, train
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Return the path of a new copy of an interface's model, which is trained once."""
+    original = functools.cache(
+        lambda name: train(name, tmp_path_factory.mktemp(name) / "model.npz")
+    )
+    return lambda name: shutil.copy(original(name), tmp_path_factory.mktemp("model"))
 
 
 @pytest.fixture

@@ -62,8 +62,9 @@ def test_when_its_commands_stop_ours_stop(rig, interface):
     rig.start(answered=False)
     run(rig, other, rig.plant.motion(4, seed=1)[:500])
     rig.publish(NOMINAL, Float64MultiArray(data=[1.0]))
-    answers = [rig.exchange(patience=0.02) is not None for _ in range(80)]
-    assert not any(answers[-10:])
+    rig.run(0.21, patience=0.02)
+    rig.play_out()  # torques brake before they rest
+    assert rig.silent(0.04)
     assert rig.commands[-1].any() == (interface != "velocity")
     rig.wait(lambda: "no commands on" in rig.says() and "ignoring the command [1.0]" in rig.says())
 

@@ -1,5 +1,7 @@
 """Learning through real DDS, on each job's own topics."""
 
+import signal
+
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -21,9 +23,7 @@ def follow_trajectory(rig, motion):
     plant = rig.plant
     times = np.arange(len(motion)) / plant.rate
     points = np.r_[0 : len(motion) - 1 : 10, len(motion) - 1]
-    message = trajectory_message(plant.joints, rig.stamp, times[points], motion[points])
-    rig.publish("amn_controller/joint_trajectory", message)
-    rig.spin(0.5)
+    rig.start_goal(times[points], motion[points], rig.stamp)
     errors = []
     for rows in motion:
         errors.append(rows[0] - plant.position)
@@ -51,8 +51,8 @@ def test_an_arm_learns_reports_and_tracks_as_well_after_a_restart(rig, tmp_path)
     rig.wait(lambda: rig.status["amn_controller"].level == DiagnosticStatus.OK)
     assert rig.value("missed states") == "0"
 
-    rig.controller.terminate()
-    rig.controller.wait(60)
+    rig.controller.send_signal(signal.SIGTERM)
+    rig.controller.wait()
     rig.start()
     assert rms(follow_trajectory(rig, unseen)[len(unseen) // 4 :]) < bound
 

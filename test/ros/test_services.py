@@ -1,6 +1,8 @@
 """Parameters, the lifecycle, and the model's file."""
 
 import resource
+import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,7 +47,7 @@ def test_the_lifecycle_by_hand_with_live_parameters(rig):
         assert rig.set("gains.elbow.d", 20).successful
         assert rig.transition("deactivate")
         assert rig.transition("cleanup")
-        rig.spin(0.1)
+        rig.drain()
     names = ["gains.elbow.d"]
     (described,) = rig.call("describe_parameters", DescribeParameters, names=names).descriptors
     assert described.description == "Derivative gain."
@@ -98,7 +100,7 @@ def test_a_refused_file_is_never_overwritten(rig, tmp_path):
     assert "truncated" in rig.call("load_model").message
     rig.exchange()
     rig.wait(lambda: "left alone" in rig.says())
-    rig.controller.terminate()
+    rig.controller.send_signal(signal.SIGTERM)
     assert rig.controller.wait(60) == 0
     assert weights(tmp_path / "model.unsaved.npz").any()
     assert rig.spawn_controller().wait(START_PATIENCE) == 1
@@ -106,22 +108,54 @@ def test_a_refused_file_is_never_overwritten(rig, tmp_path):
     assert path.read_bytes() == damaged
 
 
-def test_a_full_disk_or_a_kill_during_a_save_leaves_the_file_whole(rig, tmp_path):
-    path = tmp_path / "model.npz"
-    rig = rig(model__path=str(path)).start()
-    rig.get_moving()
-    assert rig.call("save_model").success
-    whole, unlimited = path.read_bytes(), resource.RLIM_INFINITY
-    resource.prlimit(rig.controller.pid, resource.RLIMIT_FSIZE, (len(whole) // 2, unlimited))
+def test_no_reset_overwrites_an_earlier_backup(rig, trained):
+    path = Path(trained("effort"))
+    learned = weights(path)
+    rig = rig(model__path=str(path), learning__enabled=False).start()
+    for name in ["reset_model", "reset_model", "load_model", "reset_model"]:
+        assert rig.call(name).success
+    backups = list(path.parent.glob("model.before-reset*.npz"))
+    assert len(backups) == 2
+    for backup in backups:
+        np.testing.assert_array_equal(weights(backup), learned)
+
+
+def test_a_full_disk_leaves_the_file_whole_and_fails_the_exit(rig, trained):
+    path = Path(trained("effort"))
+    rig, whole = rig(model__path=str(path)).start(), path.read_bytes()
+    rig.run(0.1)
+    size = len(whole) // 2, resource.RLIM_INFINITY
+    resource.prlimit(rig.controller.pid, resource.RLIMIT_FSIZE, size)
     assert not rig.call("save_model").success
     rig.wait(lambda: "the model is not saved" in rig.says())
     rig.exchange()
+    rig.controller.send_signal(signal.SIGTERM)
+    assert rig.controller.wait() == 1
     assert path.read_bytes() == whole
 
-    resource.prlimit(rig.controller.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+
+def test_a_model_that_cannot_be_saved_at_exit_goes_to_the_temporary_folder(
+    rig, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    rig = rig(model__path=str(tmp_path / "folder" / "model.npz")).start()
+    rig.get_moving()
+    (tmp_path / "folder").touch()
+    rig.controller.send_signal(signal.SIGTERM)
+    assert rig.controller.wait() == 1
+    assert weights(tmp_path / "model.unsaved.npz").any()
+    assert f"the model is in {tmp_path / 'model.unsaved.npz'}" in rig.log()
+
+
+def test_a_kill_during_a_save_leaves_the_file_whole(rig, trained):
+    path = Path(trained("effort"))
+    rig, whole = rig(model__path=str(path)).start(program="hanging"), path.read_bytes()
+    rig.get_moving()
+    rig.controller.send_signal(signal.SIGUSR1)
+    rig.wait(lambda: "armed" in rig.log())
     saving = rig.request("save_model")
-    while not (list(tmp_path.glob(".model*")) or saving.done()):
-        rig.spin(1e-4)
+    rig.wait(lambda: "saving" in rig.log())
+    rig.exchange()
+    assert not saving.done()
     rig.controller.kill()
-    rig.controller.wait()
-    assert weights(path).any()
+    assert path.read_bytes() == whole

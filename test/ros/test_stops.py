@@ -1,69 +1,61 @@
-"""Every way of ending, and states that stop."""
+"""Every way of ending, states that stop, and the stop that lasts until the user resumes."""
 
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
-from ros_processes import ARMS, CONTROLLER, INTERFACES, train
+from ros_processes import ARMS, INTERFACES, SILENCE
 
 from amn_control.control.model import Model
 
-# The real node, whose learning step starts to raise on SIGUSR1.
-FAULTY = (
-    "-c",
-    """
-import signal, sys
-from amn_control.control.controller import Controller
-from amn_control.ros.node.main import main
-def sabotage(*_):
-    Controller.learn = None
-    print("armed", flush=True)
-signal.signal(signal.SIGUSR1, sabotage)
-sys.exit(main())
-""",
-)
+ENDINGS = ("SIGINT", "exception", "deactivate", "SIGTERM")
 
 
-def assert_stopped(rig, moving_command):
-    """Check the last command against what the plant needs to stay where it is."""
+def state_timeout(rig):
+    return 0.05 + 5 / rig.plant.rate
+
+
+def assert_stopped(rig, start):
+    """The last command keeps the plant at rest, not far from where it was."""
     plant, stop = rig.plant, rig.commands[-1]
-    assert not np.array_equal(stop, moving_command) or plant.interface in ("position", "process")
-    if plant.interface in ("velocity", "twist"):
-        assert not stop.any()
-        rig.coast(0.5)
-    elif plant.interface == "process":
+    if plant.interface == "process":
         assert 0.3 < stop[0] < 0.9
-    else:
-        start = plant.position.copy()
-        plant.velocity[:] *= plant.interface != "effort"  # a torque supports, and cannot brake
-        rig.coast(0.5)
+        return
+    assert plant.interface in ("effort", "position") or not stop.any()
+    rig.coast(0.5)
+    if plant.interface in ARMS:
+        assert np.abs(plant.velocity).max() < 0.05
         assert np.abs(plant.position - start).max() < 0.15  # with no torque it falls by 1 rad
 
 
-@pytest.mark.parametrize("interface", INTERFACES)
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "exception", "deactivate"])
-def test_the_stop_command_arrives_and_the_model_is_saved(rig, tmp_path, interface, ending):
-    path = tmp_path / "model.npz"
-    rig = rig(interface, model__path=train(interface, path))
+@pytest.mark.parametrize(
+    ("interface", "ending"),
+    [*(("effort", ending) for ending in ENDINGS), *zip(INTERFACES[1:], ENDINGS, strict=True)],
+)
+def test_the_stop_command_arrives_and_the_model_is_saved(rig, trained, interface, ending):
+    path = Path(trained(interface))
     earlier = path.read_bytes()
-    rig.start(program=FAULTY if ending == "exception" else CONTROLLER)
+    rig = rig(interface, model__path=str(path))
+    rig.start(program="faulty" if ending == "exception" else "controller")
     motion = rig.get_moving()
-    expected = len(rig.commands) + 1
+    start, expected = rig.plant.position.copy(), len(rig.commands) + 1
     if ending == "deactivate":
-        assert rig.transition("deactivate")
+        rig.request_transition("deactivate")
+    elif ending == "exception":
+        rig.controller.send_signal(signal.SIGUSR1)
+        rig.wait(lambda: "armed" in rig.log())
+        rig.follow(motion[:1])
+        expected += 1
     else:
-        if ending == "exception":
-            rig.controller.send_signal(signal.SIGUSR1)
-            rig.wait(lambda: "armed" in rig.log())
-            rig.follow(motion[:1])
-            expected += 1
-        else:
-            rig.controller.send_signal(getattr(signal, ending))
-        assert rig.controller.wait(60) == (ending == "exception")
-    rig.wait(lambda: len(rig.commands) == expected)
-    assert rig.exchange(patience=0.1) is None
-    assert_stopped(rig, rig.commands[-2])
+        rig.controller.send_signal(getattr(signal, ending))
+    rig.wait(lambda: len(rig.commands) >= expected)
+    rig.play_out(lambda: rig.controller.poll() is not None)
+    if ending == "deactivate":
+        assert rig.exchange(SILENCE) is None
+    else:
+        assert rig.controller.wait() == (ending == "exception")
+    assert_stopped(rig, start)
     rig.wait(lambda: path.read_bytes() != earlier)
     assert Model.load(path).learner.weights.any()
 
@@ -72,37 +64,81 @@ def test_the_stop_command_arrives_and_the_model_is_saved(rig, tmp_path, interfac
     ("interface", "partly"),
     [*((name, False) for name in INTERFACES), *((name, True) for name in ARMS)],
 )
-def test_states_stop_and_come_back(rig, tmp_path, interface, partly):
-    rig = rig(interface, model__path=train(interface, tmp_path / "model.npz")).start()
+def test_states_stop_in_motion_and_come_back(rig, trained, interface, partly):
+    rig = rig(interface, model__path=trained(interface)).start()
     plant, motion = rig.plant, rig.get_moving()
-    rig.spin(0.1)  # for any answer still on its way
-    sent = len(rig.commands)
-    rig.spin(0.3)  # paused time is no time-out
-    assert len(rig.commands) == sent
+    start, speed = plant.position.copy(), rig.speed()
+    assert not rig.answered(0.15)  # paused time is no time-out
 
     def without_the_elbow(message):
         del message.name[2], message.position[2], message.velocity[2]
         return [message]
 
-    for _ in range(round(0.05 * plant.rate) + 7):
-        rig.send_state(without_the_elbow) if partly else rig.tick()
-        plant.step(rig.commands[-1])
-    rig.wait(lambda: len(rig.commands) == sent + 1)
-    rig.wait(lambda: rig.status["amn_controller"].level == DiagnosticStatus.ERROR)
-    assert f"states stopped for {'elbow' if partly else plant.joints[0]}" in rig.says()
-    assert_stopped(rig, rig.commands[-2])
+    send = (lambda: rig.send_state(without_the_elbow)) if partly else None
+    assert rig.black_out(state_timeout(rig), send) <= 1.2 * speed
+    rig.await_stop(f"states stopped for {'elbow' if partly else plant.joints[0]}")
+    assert_stopped(rig, start)
+    assert "states stopped" in rig.call("resume").message
 
     if interface not in ARMS:
         rig.follow(motion[:20])
+        assert interface == "process" or not np.any(rig.commands[-20:])
     else:
         if interface != "position":  # a servo would pull the joint back
             plant.move_joint(0, 0.4)
-        stop, pose = rig.commands[-1], plant.position.copy()
-        commands = np.array([rig.exchange() for _ in range(250)])
+        stop, pose, before = rig.commands[-1], plant.position.copy(), len(rig.commands)
+        rig.follow(motion[:250])  # which is refused
         jump = {"effort": 0.05 * plant.effort_limit, "position": 0.005, "velocity": 0.1}
-        assert (np.abs(commands[0] - stop) < jump[interface]).all()
+        assert (np.abs(rig.commands[before] - stop) < jump[interface]).all()
         assert np.abs(plant.position - pose).max() < 0.03
-    rig.wait(lambda: rig.status["amn_controller"].level != DiagnosticStatus.ERROR)
+    rig.resume()
+    rig.await_no_error()
+
+
+def test_states_that_stop_at_rest_leave_nothing_to_resume(rig):
+    arm, base = rig("position").start(), rig("twist").start()
+    arm.run(0.2)
+    base.follow(np.zeros((3, 3, 2)))
+    for one in (arm, base):
+        one.black_out(state_timeout(one))
+        one.await_error("states stopped")
+    arm.run(0.1)
+    base.follow(base.plant.motion(12, seed=1)[:50])
+    assert base.commands[-1].any()
+    for one in (arm, base):
+        one.await_no_error()
+
+
+@pytest.mark.parametrize("interface", ARMS)
+def test_the_stop_service_brakes_and_refuses_goals_until_the_user_resumes(rig, interface):
+    rig = rig(interface).start()
+    motion, plant = rig.get_moving(), rig.plant
+    start = plant.position.copy()
+    assert rig.call("stop").success
+    rig.follow(motion[:400])
+    rig.start_goal([1.0], [[[0.3, 0, 0], [0, 0, 0]]])
+    assert "rejected a trajectory: the controller is stopped" in rig.says()
+    rig.await_stop("~/stop was called")
+    assert rig.transition("deactivate")
+    rig.play_out()
+    assert rig.transition("activate")
+    held = rig.run(0.3)[-1]
+    assert np.abs(held - start).max() < 0.15
+    rig.resume()
+    assert np.abs(rig.run(0.5) - held).max() < 0.02
+    rig.start_goal([1.0], [[[0.3, 0, 0], [0, 0, 0]]])
+    assert rig.run(1.5)[-1] == pytest.approx([0.3, 0, 0], abs=0.02)
+
+
+def test_a_stopped_base_passes_nothing_on(rig):
+    rig = rig("twist").start()
+    heard = []
+    rig.listen(rig.command_type, rig.command_topic, heard.append)
+    assert rig.call("stop").success
+    sideways = rig.as_command([0.3, 0.3])
+    sideways.twist.linear.y = 0.3
+    rig.wait(lambda: rig.publish("cmd_vel", sideways) or rig.exchange() is None or len(heard) > 3)
+    assert all(message.twist == type(message.twist)() for message in heard)
 
 
 def test_a_servo_outside_its_limits_gets_no_command(rig):

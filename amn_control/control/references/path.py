@@ -5,6 +5,10 @@ import numpy as np
 from amn_control.control.references.limits import MotionLimits
 from amn_control.jit import compiled
 
+SHORTEST_FADE = 0.25  # s
+FADE_SPEED = 0.5  # rad/s, the fastest that an offset is closed
+_PEAK = 1.875  # times its mean speed, of a quintic from rest to rest
+
 
 @compiled
 def _sample(times: np.ndarray, pieces: np.ndarray, time: float, out: np.ndarray) -> None:
@@ -35,24 +39,42 @@ def _sample_many(times: np.ndarray, pieces: np.ndarray, at: np.ndarray, out: np.
 class Path:
     """From times[k] on, position = sum of pieces[k, p] * (time - times[k]) ** p, for p up to 5.
 
-    The last piece is constant, and lasts for ever.
+    The last piece is constant, and lasts for ever. `fade_from` adds an offset to the beginning.
     """
 
     def __init__(self, times: np.ndarray, pieces: np.ndarray) -> None:
         self.times, self.pieces = times, pieces
         self.end = float(times[-1])
         self._value = np.zeros((3, pieces.shape[2]))
+        self._offset: Path | None = None
 
     def sample(self, time: float) -> np.ndarray:
         """Return rows of position, velocity and acceleration. The next call reuses the array."""
         _sample(self.times, self.pieces, time, self._value)
+        if self._offset and time < self._offset.end:
+            self._value += self._offset.sample(time)
         return self._value
 
     def sample_many(self, times: np.ndarray) -> np.ndarray:
         """Return (times, 3, joints)."""
         values = np.empty((len(times), *self._value.shape))
         _sample_many(self.times, self.pieces, times, values)
-        return values
+        return values + self._offset.sample_many(times) if self._offset else values
+
+    def knots(self) -> np.ndarray:
+        """Return the times between which it is one polynomial, in any order."""
+        return np.append(self.times, self._offset.times) if self._offset else self.times
+
+    def fade_from(self, time: float, rows: np.ndarray, limits: MotionLimits) -> None:
+        """Begin at `time` with these rows, position and perhaps velocity, and rejoin gently."""
+        states = np.zeros((2, *self._value.shape))
+        if self._offset:
+            states[0] = self._offset.sample(time)
+        states[0, : len(rows)] += rows - self.sample(time)[: len(rows)]
+        if states.any():
+            distance = np.abs(states[0, 0] / limits.radian).max()
+            end = time + max(SHORTEST_FADE, _PEAK * distance / FADE_SPEED)
+            self._offset, self.end = through(np.array([time, end]), states), max(self.end, end)
 
 
 def through(times: np.ndarray, states: np.ndarray) -> Path:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amn_control.control.references.limits import TURN, MotionLimits
+from amn_control.control.step.maths import clip, usable
 from amn_control.jit import compiled, kernel
 
 SLOWEST_PERIOD = 0.25  # s; set-points further apart are separate goals
@@ -23,7 +24,7 @@ ACCELERATION_NOISE = 0.1  # that the estimator's bandwidth is chosen for
 FIRST_NOISE = 1e-3  # assumed until measured
 LARGEST_NOISE = 0.02  # a set-point further than this from any smooth motion is a step
 PROBATION = 0.3  # s that velocities must match the positions before they are used
-ABSURD = 1e9  # counts as missing, like NaN
+AT_REST = 1e-3  # rad/s
 
 # Rows of the state. The first three are the reference, the next three the estimate.
 Q, V, A, SETPOINT, SENT_VELOCITY, DISCORD, AGREED, MOVE, MISS, NOISE, STEPPED = range(3, 14)
@@ -32,15 +33,10 @@ SAMPLED, STAMP, ARRIVED, PERIOD = range(4)
 
 
 @kernel
-def _clip(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
-
-
-@kernel
 def _agrees(s: np.ndarray, move: float, velocity: float, dt: float) -> bool:
     """Say whether the velocities sent match the positions. Some senders mean a speed limit."""
     previous, s[SENT_VELOCITY] = s[SENT_VELOCITY], velocity
-    if not abs(velocity) + abs(previous) < ABSURD:
+    if not (usable(velocity) and usable(previous)):
         return False
     s[DISCORD] = math.exp(-10 * dt) * s[DISCORD] + move - dt * (velocity + previous) / 2
     agrees = abs(s[DISCORD]) < 1e-3 + 0.01 * abs(velocity) + 3 * s[NOISE]
@@ -72,12 +68,12 @@ def _estimate(s: np.ndarray, position: float, velocity: float, dt: float, most: 
         # The acceleration's noise is about noise * (1 - memory) ** 2.5 / dt ** 2.
         quiet = 1 - (ACCELERATION_NOISE * dt**2 / (s[NOISE] + 1e-15)) ** 0.4
         slow, quick = ESTIMATOR_BANDWIDTH
-        memory = _clip(quiet, math.exp(-dt * quick), math.exp(-dt * slow))
+        memory = clip(quiet, math.exp(-dt * quick), math.exp(-dt * slow))
         s[Q] += (1 - memory**3) * miss
         s[V] += 1.5 * (1 - memory) ** 2 * (1 + memory) * miss / dt
         s[A] += (1 - memory) ** 3 * miss / dt**2
         s[MISS] = miss
-    s[A] = _clip(s[A], -3 * most, 3 * most)
+    s[A] = clip(s[A], -3 * most, 3 * most)
 
 
 @compiled
@@ -97,7 +93,7 @@ def _push(
     clock[STAMP], clock[ARRIVED] = stamp, clock[SAMPLED]
     for joint in range(state.shape[1]):
         s, position, velocity = state[:, joint], setpoint[0, joint], setpoint[1, joint]
-        if not abs(position) < ABSURD:
+        if not usable(position):
             position, velocity = s[SETPOINT], math.nan
         if limits[4, joint]:
             position -= TURN * np.rint((position - s[0 if fresh else SETPOINT]) / TURN)
@@ -131,12 +127,12 @@ def _follow(s: np.ndarray, limits: np.ndarray, live: bool, age: float, dt: float
     if live:
         q, v, a = s[Q] + age * (s[V] + age * s[A] / 2), s[V] + age * s[A], s[A]
     catch_up = min(CATCH_UP_SPEED, fastest / 2)
-    wanted = v + _clip(_approach(q - s[0], most / 2), -catch_up, catch_up)
-    allowed = _clip(wanted, _approach(lower - s[0], most / 2), _approach(upper - s[0], most / 2))
-    allowed = _clip(allowed, -fastest, fastest)
+    wanted = v + clip(_approach(q - s[0], most / 2), -catch_up, catch_up)
+    allowed = clip(wanted, _approach(lower - s[0], most / 2), _approach(upper - s[0], most / 2))
+    allowed = clip(allowed, -fastest, fastest)
     if allowed != wanted:
         a = 0.0
-    a += _clip(BANDWIDTH * (allowed - s[1]), -most, most)
+    a += clip(BANDWIDTH * (allowed - s[1]), -most, most)
     s[2] += (1 - math.exp(-3 * BANDWIDTH * dt)) * (a - s[2])
 
 
@@ -172,6 +168,12 @@ class Stream:
         self._clock = np.array([time, time - 1e6, time, 0.0])
         self._limits = limits.table
         self._setpoint = np.empty((2, len(limits.joints)))
+
+    @property
+    def end(self) -> float:
+        """When it is over: not while it moves, or while more set-points are due."""
+        moving = np.abs(self._value[1]).max() > AT_REST
+        return math.inf if moving else self._clock[ARRIVED] + SLOWEST_PERIOD
 
     def push(self, stamp: float, position: ArrayLike, velocity: ArrayLike | None = None) -> None:
         """Take a set-point. A NaN position keeps that joint's last; a NaN velocity is estimated."""

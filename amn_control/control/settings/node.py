@@ -88,8 +88,8 @@ NodeSettings = TypedDict(
             float,
             Parameter(
                 None,
-                "Without another controller's command for this long, stop. If unset: 0.2 s, or 0.5 s for "
-                "a base, and no less than `timeouts.state`.",
+                "Without another controller's command for this long, stop. If unset: 0.2 s, or "
+                "0.5 s for a base, and no less than `timeouts.state`.",
                 "s",
                 _POSITIVE,
             ),
@@ -98,11 +98,49 @@ NodeSettings = TypedDict(
             float,
             Parameter(
                 None,
-                "When states go unanswered for this long, the guard takes over. If unset: 24 ms plus "
-                "three periods.",
+                "When states go unanswered for this long, the guard takes over. If unset: "
+                "24 ms plus three periods.",
                 "s",
                 _POSITIVE,
             ),
+        ],
+        "guard.required": Annotated[
+            bool,
+            Parameter(
+                None,
+                "Move only while `amn_guard` watches. If unset: true for effort, velocity and "
+                "process, whose last command would go on acting.",
+            ),
+        ],
+        "goals.speed": Annotated[
+            float | None,
+            Parameter(
+                None,
+                "Fastest that a goal or a stream may move a joint. The URDF's limit binds too; "
+                "2π where there is neither.",
+                "rad/s",
+                _POSITIVE,
+            ),
+        ],
+        "goals.acceleration": Annotated[
+            float, Parameter(30.0, "A goal that needs more is rejected.", "rad/s²", _POSITIVE)
+        ],
+        "goals.path_tolerance": Annotated[
+            float,
+            Parameter(
+                0.15,
+                "An arm stops when it is further than this from where its reference has just been.",
+                "rad",
+                _POSITIVE,
+                live=True,
+            ),
+        ],
+        "goals.goal_tolerance": Annotated[
+            float,
+            Parameter(0.05, "How near its end a goal must get.", "rad", _POSITIVE, live=True),
+        ],
+        "goals.time_tolerance": Annotated[
+            float, Parameter(2.0, "How late it may get there.", "s", _POSITIVE, live=True)
         ],
         "model.save_period": Annotated[
             float, Parameter(60.0, "Between saves of the model.", "s", (0.5, math.inf))

@@ -1,83 +1,92 @@
-"""The controller's side of its agreement with the guard.
-
-`settings` (latched JSON) tells the guard what to watch. `heartbeat` carries the stop command
-while the guard is wanted, and is empty once it is not. `command` repeats each of the guard's
-commands, and is empty when the plant holds someone else's.
-
-A controller that starts or thaws cannot know what it missed. So it sends a number on `question`,
-and commands nothing until that number comes back in a `command`'s `layout.data_offset`.
-"""
+"""The controller's side of its agreement with the guard, which `protocol` describes."""
 
 import json
 import math
-import os
-import time
+import random
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
-import numpy as np
 from std_msgs.msg import Float64MultiArray, String, UInt32
 
 from amn_control.control.settings.schema import Settings
-from amn_control.ros.loop import LATCHED, STREAM, Loop
-from amn_control.ros.messages.formats import ArrayFormat
-
-SETTINGS, HEARTBEAT, QUESTION, COMMAND = (
-    f"/guard/{name}" for name in ("settings", "heartbeat", "question", "command")
+from amn_control.ros.guard.protocol import (
+    CLAIM,
+    HEARTBEAT,
+    SETTINGS,
+    STATUS,
+    GuardStatus,
+    Heartbeat,
 )
+from amn_control.ros.loop import LATCHED, STREAM, Loop
+
 BEAT_PERIOD = 0.02  # s
-# Seconds to wait for a reply, since the guard may have died. At the start, discovery comes first.
-PATIENCE_AT_START, PATIENCE_AFTER_STALL = 3.0, 0.5
-DISCOVERY = 0.7  # s before a guard that has not been seen counts as absent
+LEASE = 0.8  # of `timeouts.guard`; the rest is for a command's way to the guard
+LONGEST_SILENCE = 0.5  # s without a status, before the guard counts as dead
 
 
 class GuardLink:
-    def __init__(self, loop: Loop, size: int, on_reply: Callable[[], None]) -> None:
-        self.command: np.ndarray | None = None  # the guard's, until the controller takes it over
-        self.next_beat = 0.0
-        self._size, self._format, self._on_reply = size, ArrayFormat(size), on_reply
+    """Times are `perf_counter`'s. `on_grant` is also told whether the guard was in charge."""
+
+    def __init__(
+        self, loop: Loop, settings: Settings, on_grant: Callable[[GuardStatus, bool], None]
+    ) -> None:
+        self.present = False
+        self._in_charge = False  # the guard has taken over, and has not yet given way
+        self.lease = LEASE * settings["timeouts.guard"]  # s
+        self.lease_end = self.next_beat = -math.inf
+        self._loop, self._on_grant = loop, on_grant
         self._settings = loop.publisher(String, "~" + SETTINGS, LATCHED)
         self._heartbeat = loop.publisher(Float64MultiArray, "~" + HEARTBEAT)
-        self._questions = loop.publisher(UInt32, "~" + QUESTION, STREAM)
-        loop.subscribe(Float64MultiArray, "~" + COMMAND, self._on_command)
-        self._question = UInt32(data=int.from_bytes(os.urandom(3), "little"))
-        self._patience, self._asked_at = 0.0, math.inf
-        self._discovered_by = time.monotonic() + DISCOVERY
+        self._claims = loop.publisher(UInt32, "~" + CLAIM, STREAM)
+        self.claim_topic: str = self._claims.topic_name
+        loop.subscribe(Float64MultiArray, "~" + STATUS, self._on_status)
+        self._number = random.randrange(1, 2**30)  # unlike that of any earlier controller
+        self._claiming = self._stalled = False
+        self._heard_at = -math.inf
 
     def share(self, settings: Settings) -> None:
         self._settings.publish(String(data=json.dumps(settings)))
 
-    def watching(self) -> bool:
-        return self._questions.get_subscription_count() > 0
+    def allows(self, now: float) -> bool:
+        """Say whether the guard is sure to be silent. If not, claim the plant from it."""
+        if now < self.lease_end or not self.present:
+            return True
+        self._claiming = True
+        self._claims.publish(UInt32(data=self._number))
+        return False
 
-    def ask(self, patience: float) -> None:
-        """Have `awaited` put a new question."""
-        self._question.data += 1
-        self._patience = max(self._patience, patience)
-        self._asked_at = math.inf
-
-    def awaited(self) -> bool:
-        """Say whether a reply is still due, and if so, ask again."""
-        if not self._patience:
-            return False
-        now = time.monotonic()
-        self._asked_at = min(self._asked_at, now)
-        absent = now > self._discovered_by and not self.watching()
-        if now - self._asked_at > self._patience or absent:
-            self._patience = 0.0
-            return False
-        self._questions.publish(self._question)
-        return True
-
-    def beat(self, stop: np.ndarray) -> None:
-        self.next_beat = time.perf_counter() + BEAT_PERIOD
-        self._heartbeat.publish(self._format.write(stop))
+    def beat(self, heartbeat: Heartbeat) -> None:
+        self.next_beat = perf_counter() + BEAT_PERIOD
+        self._heartbeat.publish(heartbeat.write())
 
     def release(self) -> None:
         self._heartbeat.publish(Float64MultiArray())
 
-    def _on_command(self, message: Any) -> None:
-        self.command = np.array(message.data) if len(message.data) == self._size else None
-        if message.layout.data_offset == self._question.data:
-            self._patience = 0.0
-            self._on_reply()
+    def on_stall(self) -> None:
+        """A grant on its way may be out of date, and the silence was not the guard's."""
+        self._number += 1
+        self._heard_at, self._stalled = perf_counter(), True
+
+    def may_be_in_charge(self) -> bool:
+        """After a stall, the news of a take-over may still be on its way."""
+        return self._in_charge or (self.present and (self._stalled or self._loop.held_up()))
+
+    def just_died(self) -> bool:
+        """Call this on every tick."""
+        died = self.present and perf_counter() - self._heard_at > LONGEST_SILENCE
+        if died:
+            self.present = self._in_charge = False
+        return died
+
+    def _on_status(self, message: Any) -> None:
+        status = GuardStatus.read(message)
+        self.present, self._heard_at = True, perf_counter()
+        if status.command and not status.granted:
+            self._in_charge, self.lease_end = True, -math.inf
+        elif self._claiming and status.granted == self._number:
+            self._number += 1
+            self._claiming = self._stalled = False
+            self.lease_end = self._heard_at + self.lease
+            interrupted, self._in_charge = self._in_charge, False
+            self._on_grant(status, interrupted)

@@ -15,7 +15,7 @@ from std_msgs.msg import String
 
 from amn_control.control.settings.schema import Settings, schema
 from amn_control.ros import diagnostics
-from amn_control.ros.guard.link import SETTINGS
+from amn_control.ros.guard.protocol import SETTINGS
 from amn_control.ros.guard.watch import Watch, can_hold, feedback_only
 from amn_control.ros.loop import LATCHED
 from amn_control.ros.problems import Problems
@@ -36,25 +36,26 @@ class GuardNode(LoopNode):
         self.watch: Watch | None = None
         self._successor: Watch | None = None
         self._controller: Any = self.declare_parameter("controller", "amn_controller").value
+        self._reported: tuple[Any, ...] = ()
         self._problems = Problems(self.get_logger())
         self._diagnostics = diagnostics.Diagnostics(self)
         self.create_subscription(String, self._controller + SETTINGS, self._on_settings, LATCHED)
-        self.every(HOUSEKEEPING_PERIOD, self._renew)
-        self.every(diagnostics.PERIOD, self._report)
+        self.every(HOUSEKEEPING_PERIOD, self._keep_house)
 
     def close(self) -> None:
         if watch := self.watch:
             with watch.lock:
-                watch.halt()
-                watch.stop = None
-            watch.flush()
+                watch.resigned = True
+            watch.leave()
             watch.close()
 
     def still_needed(self) -> bool:
         """Say whether the plant may yet have to be brought to rest."""
         watch = self.watch
-        if not watch or watch.stop is None or watch.lost:
+        if not watch or watch.stop is None:
             return False
+        if watch.lost:
+            return not watch.left_at_rest()
         return not (watch.in_charge and watch.at_rest)
 
     def _on_settings(self, message: Any) -> None:
@@ -82,10 +83,11 @@ class GuardNode(LoopNode):
         self.watch = watch
         self.get_logger().info(f"Guarding {', '.join(watch.formats)}")
 
-    def _report(self) -> None:
+    def _keep_house(self) -> None:
+        self._renew()
         watch = self.watch
         if not watch:
-            self._diagnostics.publish("waiting", (), [f"waiting for {self._controller}"])
+            self._report("waiting", (), [f"waiting for {self._controller}"])
             return
         if watch.loop.failure:
             raise watch.loop.failure
@@ -93,7 +95,12 @@ class GuardNode(LoopNode):
         waiting = "standing by" if watch.stop is None else "watching"
         state = "in charge" if watch.in_charge else waiting
         values = {"take-overs": watch.takeovers}
-        self._diagnostics.publish(state, errors, self._problems.current(), values)
+        self._report(state, errors, self._problems.current(), values)
+
+    def _report(self, *report: Any) -> None:
+        if report != self._reported or self._diagnostics.due():
+            self._diagnostics.publish(*report)
+        self._reported = report
 
 
 def _fixed(settings: Settings) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The FollowJointTrajectory action, which MoveIt calls. Importing it needs control_msgs."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from control_msgs.action import FollowJointTrajectory
@@ -9,24 +10,29 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
 
+from amn_control.control.references.feasibility import TrajectoryError
 from amn_control.control.references.goal import Code, Goal, Outcome
-from amn_control.control.references.path import Path
-from amn_control.control.references.trajectory import TrajectoryError
 from amn_control.ros.messages.waypoints import point_message, seconds, set_seconds
 
 CHECK_PERIOD = 0.01  # s
 FEEDBACK_PERIOD = 0.05  # s
 
 
+@dataclass
+class _Running:
+    goal: Goal
+    start: float  # s, by the states' stamps
+    ending: Any  # a Future of the goal's outcome
+    handle: Any = None
+    next_feedback: float = 0.0
+
+
 class TrajectoryAction:
-    """Runs on the executor's thread, and watches the job that the control thread runs."""
+    """Runs on the executor's thread, and only reports: `job`, an ArmJob, judges each goal."""
 
     def __init__(self, node: Node, name: str, job: Any) -> None:
         self._node, self._job = node, job
-        self._goal: Goal | None = None
-        self._handle: Any = None
-        self._endings: dict[bytes, Any] = {}
-        self._start = self._next_feedback = 0.0
+        self._running: dict[int, _Running] = {}  # by the identity of the request
         self._timer = node.create_timer(
             CHECK_PERIOD, self._check, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
@@ -46,77 +52,63 @@ class TrajectoryAction:
         self._node.destroy_timer(self._timer)
         self._server.destroy()
 
-    def _judged(self, request: Any, path: Path) -> Goal:
-        late = seconds(request.goal_time_tolerance)
-        return Goal(
-            self._job.references, path, request.path_tolerance, request.goal_tolerance, late
-        )
-
     def _consider(self, request: Any) -> GoalResponse:
+        message, late = request.trajectory, seconds(request.goal_time_tolerance)
         try:
-            self._judged(request, self._job.plan(request.trajectory))
+            goal = self._job.follow(message, request.path_tolerance, request.goal_tolerance, late)
         except TrajectoryError as error:
-            self._node.get_logger().error(f"Rejected a trajectory goal: {error}")
+            self._job.reject(error)
             return GoalResponse.REJECT
+        finally:
+            while message.points:  # freeing many at once would hold up the control thread
+                message.points.pop()
+        start = seconds(message.header.stamp) or self._job.references.time
+        self._running[id(request)] = _Running(goal, start, Future(executor=self._node.executor))
         return GoalResponse.ACCEPT
 
     def _begin(self, handle: Any) -> None:
-        self._end(Outcome(Code.INVALID_GOAL, "pre-empted by a new goal"))
-        request, self._handle = handle.request, handle
-        self._endings[bytes(handle.goal_id.uuid)] = Future(executor=self._node.executor)
-        self._next_feedback = self._job.references.time
-        self._start = seconds(request.trajectory.header.stamp) or self._next_feedback
+        self._running[id(handle.request)].handle = handle
         handle.execute()
-        try:
-            self._goal = self._judged(request, self._job.follow(request.trajectory))
-            self._timer.reset()
-        except TrajectoryError as error:  # things changed since it was accepted
-            self._end(Outcome(Code.INVALID_GOAL, str(error)))
+        self._timer.reset()
 
     def _cancel(self, handle: Any) -> CancelResponse:
-        if handle is self._handle:
-            self._end(Outcome(Code.SUCCESSFUL, "cancelled"))
+        if running := self._running.get(id(handle.request)):
+            with self._job.lock:
+                running.goal.cancel(Outcome(Code.SUCCESSFUL, "cancelled"))
         return CancelResponse.ACCEPT
 
     def _check(self) -> None:
-        if self._goal is None:
-            return
+        waiting = [running for running in self._running.values() if not running.ending.done()]
+        for running in waiting:
+            if running.goal.outcome:
+                running.ending.set_result(running.goal.outcome)
+            elif running.handle and self._job.references.time >= running.next_feedback:
+                self._give_feedback(running)
+        if not waiting:
+            self._timer.cancel()
+
+    def _give_feedback(self, running: _Running) -> None:
         references, states = self._job.references, self._job.states
         with self._job.lock:
-            outcome = self._goal.check(states.position, states.velocity)
-            error = self._goal.error(states.position, states.velocity)
+            error = running.goal.error(states.position, states.velocity)
             time, desired = references.time, references.value.copy()
-        if outcome:
-            self._end(outcome)
-        elif time >= self._next_feedback:
-            self._next_feedback = time + FEEDBACK_PERIOD
-            feedback = FollowJointTrajectory.Feedback(
-                joint_names=references.limits.joints,
-                desired=point_message(time - self._start, desired),
-                actual=point_message(time - self._start, desired[:2] - error),
-                error=point_message(time - self._start, error),
-            )
-            set_seconds(feedback.header.stamp, time)
-            self._handle.publish_feedback(feedback)
-
-    def _end(self, outcome: Outcome) -> None:
-        if self._goal is not None:
-            with self._job.lock:
-                self._goal.stop()
-        if self._handle is not None:
-            self._endings[bytes(self._handle.goal_id.uuid)].set_result(outcome)
-        self._goal = self._handle = None
-        self._timer.cancel()
+        running.next_feedback, elapsed = time + FEEDBACK_PERIOD, time - running.start
+        feedback = FollowJointTrajectory.Feedback(
+            joint_names=references.limits.joints,
+            desired=point_message(elapsed, desired),
+            actual=point_message(elapsed, desired[:2] - error),
+            error=point_message(elapsed, error),
+        )
+        set_seconds(feedback.header.stamp, time)
+        running.handle.publish_feedback(feedback)
 
     async def _report_end(self, handle: Any) -> Any:
-        key = bytes(handle.goal_id.uuid)
-        code, reason = await self._endings[key]
-        del self._endings[key]
+        code, reason = await self._running[id(handle.request)].ending
+        del self._running[id(handle.request)]
         if handle.is_cancel_requested:
             handle.canceled()
         elif code == Code.SUCCESSFUL:
             handle.succeed()
         else:
-            self._node.get_logger().warning(f"Aborted a trajectory goal: {reason}")
             handle.abort()
         return FollowJointTrajectory.Result(error_code=int(code), error_string=reason)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from time import perf_counter
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from amn_control.control.references.setpoint import Setpoint
 from amn_control.control.references.stream import Stream
 from amn_control.control.settings.parameter import ParameterError
 from amn_control.ros.jobs.setpoint import SetpointJob
-from amn_control.ros.messages.formats import ControllerStateFormat, TwistFormat
-from amn_control.ros.messages.waypoints import seconds
+from amn_control.ros.messages.formats import ControllerStateFormat
 from amn_control.ros.nominal import Nominal
 
 PASSIVE_TIMEOUT = 0.5  # s, as in the replay of a log
@@ -30,12 +29,14 @@ class RelayJob(SetpointJob):
         self._in_step = 0
         self._answered = self._waiting = False
 
+    @override
     def connect(self) -> None:
         super().connect()
         self.nominal = Nominal(self, self.on_nominal)
         self._check_wiring(self.settings["mode"])
         self._enter_mode()
 
+    @override
     def change(self, changes: dict[str, Any]) -> None:
         mode: str = self.settings["mode"]
         self._check_wiring(changes.get("mode", mode))
@@ -46,6 +47,7 @@ class RelayJob(SetpointJob):
             if self.passive:
                 self.guard.release()
 
+    @override
     def step(self) -> None:
         if self.nominal.just_stopped():
             self._told = None
@@ -59,10 +61,19 @@ class RelayJob(SetpointJob):
         else:
             self._answer_now()
 
-    def on_stall(self, duration: float) -> None:
-        if not self.passive:
-            super().on_stall(duration)
+    @override
+    def on_stall(self, seconds: float) -> None:
+        if self.passive:
+            self.guard.on_stall()
+        else:
+            super().on_stall(seconds)
 
+    @override
+    def driven(self) -> bool:
+        """Whatever the other controller is after, it will go on when it can."""
+        return self.nominal.live
+
+    @override
     def reference(self) -> np.ndarray:
         """Return what the other controller is after, as far as that is known."""
         states = self.states
@@ -75,6 +86,7 @@ class RelayJob(SetpointJob):
             self.references.value[1:] = self._commanded.sample(states.time)[:2]
         return self.references.value
 
+    @override
     def complaints(self) -> Iterator[str]:
         yield from super().complaints()
         blind = self.plant.carries_load and self._told is None and not self._streamed()
@@ -105,7 +117,7 @@ class RelayJob(SetpointJob):
 
     def _enter_mode(self) -> None:
         self.passive = self.loop.strict_order = self.settings["mode"] == "passive"
-        self._earlier = self._stop = None
+        self._earlier = self.standing = None
         timeout = self.settings["timeouts.nominal"]
         self.nominal.timeout = max(timeout, PASSIVE_TIMEOUT) if self.passive else timeout
         # Learning wants every state, however late.
@@ -148,30 +160,3 @@ class RelayJob(SetpointJob):
         if self._waiting and self.active and not self.passive:
             self._answer_now()
         self._waiting = False
-
-
-class BaseJob(RelayJob):
-    """A mobile base: the nominal twist is the reference."""
-
-    _offset = 0.0  # of the sender's stamps from the odometry's
-
-    def reference(self) -> np.ndarray:
-        return self._commanded.sample(self.states.time + self._offset)
-
-    def complaints(self) -> Iterator[str]:
-        return SetpointJob.complaints(self)  # a parked base gets no commands
-
-    def on_nominal(self, message: Any) -> None:
-        (output,) = self.formats.values()
-        stamp = seconds(message.header.stamp) if hasattr(message, "header") else 0.0
-        was_moving = self._commanded.sample(self.states.time + self._offset)[0].any()
-        self._offset = stamp and stamp - self.states.time
-        self._commanded.push(stamp or self.states.time, self.nominal.values)
-        if isinstance(output, TwistFormat):
-            # The drive's own time-out runs from the stamp, so that must remain the sender's.
-            output.stamped.twist = getattr(message, "twist", message)
-            output.stamped.header = getattr(message, "header", output.stamped.header)
-            if not stamp:
-                output.stamped.header.stamp = self.node.now().to_msg()
-        if self.commanding and was_moving and not self.nominal.values.any():
-            self.send(self.nominal.values)  # a stop does not wait for odometry

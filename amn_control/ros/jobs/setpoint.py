@@ -1,7 +1,7 @@
 """A job that follows streamed set-points. On its own, it is the single loop."""
 
 import math
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from sensor_msgs.msg import JointState
@@ -18,6 +18,7 @@ class SetpointJob(ControlJob):
 
     setpoint: Setpoint | None = None
 
+    @override
     def connect(self) -> None:
         super().connect()
         topic = self.settings["topics.reference"]
@@ -26,8 +27,13 @@ class SetpointJob(ControlJob):
         else:
             self.loop.subscribe(JointState, topic, self._on_joints)
 
+    @override
     def reference(self) -> np.ndarray:
         return (self.setpoint or self.references).sample(self.states.time)
+
+    @override
+    def driven(self) -> bool:
+        return bool(self.setpoint) or super().driven()
 
     def _on_value(self, message: Any) -> None:
         if math.isfinite(message.data):
@@ -44,5 +50,7 @@ class SetpointJob(ControlJob):
                 text = f"a set-point has no position for any of {self.joints}"
                 self.problems.report("set-point", text)
                 return
-        if self.commanding:
+        if self.controller.stopped:
+            self.problems.report("set-point", "ignoring set-points until ~/resume")
+        elif self.commanding:
             self.references.stream(seconds(message.header.stamp), position, velocity)

@@ -3,18 +3,20 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from sensor_msgs.msg import JointState
 
-from amn_control.ros.messages.states import ABSURD, States
+from amn_control.control.step.maths import LARGEST
+from amn_control.ros.messages.states import States
 from amn_control.ros.messages.waypoints import seconds
 from amn_control.ros.problems import Problems
+from amn_control.stray_zeros import cannot_reach_zero
 
-NEAR_ZERO = 0.003  # from here a joint may read exactly zero next
+FAR = 0.05  # a first change of this size is another publisher's, and no motion
 DISCOVERY = 0.3  # s for another publisher to show itself
-PROOF = 3  # times in a row that real states must follow zeros to prove a second publisher
+PROOF = 3  # times in a row that real states must follow defaults to prove a second publisher
 SLOWEST_PUBLISHER = 1.5  # s between those times
 MOST_LAYOUTS = 1024
 
@@ -33,8 +35,9 @@ class _Layout:
 class JointStates(States):
     """A sample is complete once every joint has been heard again, from any publisher.
 
-    A stray joint_state_publisher sends zeros for every joint. Those are ignored unless the
-    joints could be there.
+    A relay such as joint_state_publisher sends defaults until it hears a driver, or for ever:
+    zeros, or any constant pose that real states then replaced. Those are ignored unless the joints
+    could be there. That cannot wait for the controller's screening, which sees whole samples only.
     """
 
     kind = JointState
@@ -47,13 +50,16 @@ class JointStates(States):
         self._problems, self._timeout = problems, timeout
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._all = (1 << len(joints)) - 1
-        # Sets of joints, as bits: heard since the last sample, at the latest stamp, away from
-        # zero at any time, and with zeros refused since the last real state.
+        # Sets of joints, as bits: heard since the last sample, at the latest stamp, seen to
+        # change, and with defaults refused since the last real state.
         self._fresh = self._together = self._real = self._doubted = 0
         self._stamp = math.nan
-        self._listening_since, self._zeros_since = time.monotonic(), 0.0
+        self._defaults = {0.0}  # each pose by its norm, which every message needs anyway
+        self._constants: dict[int, float] = {}  # the norms of sets of joints that have not changed
+        self._listening_since, self._defaults_since = time.monotonic(), 0.0
         self._interleaved, self._interleaved_until = 0, 0.0
 
+    @override
     def read(self, message: Any) -> bool:
         names = tuple(message.name)
         layout = self._layouts.get(names) or self._add_layout(names)
@@ -62,14 +68,16 @@ class JointStates(States):
         stamp, bits = seconds(message.header.stamp), layout.bits
         position = np.frombuffer(message.position)[layout.sources]
         size = math.hypot(*position.tolist())
-        if size == 0:
-            if not self._believe_zeros(layout, stamp):
+        if size in self._defaults:
+            if not self._believe_default(layout, position, stamp):
                 return False
-        elif not size < ABSURD:
+        elif not size < LARGEST:
             self._problems.report("position", f"ignoring a non-finite position in {list(names)}")
             return False
         elif bits & (self._doubted | ~self._real):
             self._note_real(layout, position)
+        if bits & ~self._real:
+            self._constants[bits] = size
         self.position[layout.places] = position
         self.velocity[layout.places] = (
             np.frombuffer(message.velocity)[layout.sources]
@@ -83,9 +91,11 @@ class JointStates(States):
         if self._fresh != self._all and not earlier != self._together == self._all:
             return False
         self._fresh = 0
+        self.doubtful = self._real != self._all and not len(message.velocity)
         self._set_time(stamp)
         return True
 
+    @override
     def missing(self) -> list[str]:
         return [joint for j, joint in enumerate(self.joints) if not self._fresh >> j & 1]
 
@@ -95,22 +105,22 @@ class JointStates(States):
         self._layouts[names] = _Layout(self.joints, names)
         return self._layouts[names]
 
-    def _believe_zeros(self, layout: _Layout, stamp: float) -> bool:
+    def _believe_default(self, layout: _Layout, position: np.ndarray, stamp: float) -> bool:
         now, last = time.monotonic(), self.position[layout.places]
         if not layout.bits & self._doubted:
-            self._zeros_since = now
+            self._defaults_since = now
         if np.isnan(last).any():  # the first pose is held, so it must be the plant's
-            since = self._zeros_since if self.publishers() > 1 else self._listening_since
+            since = self._defaults_since if self.publishers() > 1 else self._listening_since
             believed = now - since > DISCOVERY
         else:
             repeated = stamp and stamp == self._stamp and layout.bits & self._together
-            near = np.abs(last).max() < NEAR_ZERO and not repeated
-            reset = now - self._zeros_since > self._timeout  # as a simulator's is
-            believed = not last.any() or ((near or reset) and self._interleaved < PROOF)
+            near = not (cannot_reach_zero(last - position, 0 * last).any() or repeated)
+            reset = now - self._defaults_since > self._timeout  # as a simulator's is
+            believed = (last == position).all() or ((near or reset) and self._interleaved < PROOF)
             if not believed:
                 self._problems.report(
-                    "zeros",
-                    "ignoring joint states that are all zero: is a second publisher, such as "
+                    "defaults",
+                    "ignoring joint states that are mere defaults: is a second publisher, such as "
                     "joint_state_publisher, running?",
                 )
         self._doubted = self._doubted & ~layout.bits if believed else self._doubted | layout.bits
@@ -121,7 +131,10 @@ class JointStates(States):
             now = time.monotonic()
             self._interleaved = self._interleaved + 1 if now < self._interleaved_until else 1
             self._interleaved_until = now + SLOWEST_PUBLISHER
-        if layout.bits & ~self._real and not self.position[layout.places].any():
-            self.replaced |= bool(np.abs(position).max() > 10 * NEAR_ZERO)
         self._doubted &= ~layout.bits
-        self._real |= layout.bits
+        last = self.position[layout.places]
+        if layout.bits & ~self._real and (change := np.abs(position - last).max()) > 0:
+            self._real |= layout.bits
+            if change > FAR:
+                self.replaced = True
+                self._defaults.add(self._constants.get(layout.bits, 0.0))

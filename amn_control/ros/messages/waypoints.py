@@ -1,5 +1,6 @@
 """JointTrajectory messages to and from waypoints."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,22 @@ def set_seconds(time: Time | Duration, value: float) -> None:
     time.sec, time.nanosec = divmod(round(value * 1e9), 10**9)
 
 
+def point_count(data: bytes) -> int:
+    """Return the number of points in a serialised JointTrajectory, without reading them."""
+    number = struct.Struct("<I" if data[1] & 1 else ">I")  # CDR's header gives the byte order
+
+    def after_string(offset: int) -> int:
+        return offset + 4 + -(-number.unpack_from(data, offset)[0] // 4) * 4
+
+    names_at = after_string(12)  # past that header, the stamp and the frame
+    offset = names_at + 4
+    for _ in range(number.unpack_from(data, names_at)[0]):
+        offset = after_string(offset)
+    return number.unpack_from(data, offset)[0]
+
+
 def follow_arguments(message: Any) -> tuple[list[str], list[Waypoint], float]:
-    """Return the names, points and start time that ReferenceSource.follow takes."""
+    """Return the names, points and start time that `trajectory` takes."""
     points = [
         Waypoint(seconds(p.time_from_start), p.positions, p.velocities, p.accelerations)
         for p in message.points

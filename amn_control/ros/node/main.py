@@ -1,7 +1,6 @@
 """`amn_controller`: the lifecycle node. The main thread serves ROS; another runs the loop."""
 
 import sys
-import time
 import traceback
 from typing import Any
 
@@ -31,9 +30,9 @@ class ControllerNode(LifecycleNodeMixin, LoopNode):
         LoopNode.__init__(self, "amn_controller", allow_undeclared_parameters=True)
         LifecycleNodeMixin.__init__(self)
         self.session: Session | None = None
+        self.unsaved = False  # a session ended without saving what it had learned
         self._refusal: list[str] = []
         self._diagnostics = diagnostics.Diagnostics(self)
-        self._next_report = 0.0
         declare_given(self)
         declare(self, [])
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -65,22 +64,20 @@ class ControllerNode(LifecycleNodeMixin, LoopNode):
     def on_cleanup(self, state: Any) -> Any:
         session, self.session = self.session, None
         if session:
-            session.close()
+            self.unsaved |= not session.close()
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
 
     def report(self) -> None:
-        self._next_report = time.monotonic() + diagnostics.PERIOD - HOUSEKEEPING_PERIOD / 2
         if self.session:
             self._diagnostics.publish(*self.session.report())
         else:
             self._diagnostics.publish("unconfigured", self._refusal)
 
     def _keep_house(self) -> None:
-        if self.session:
-            self.session.keep_house()
-        if time.monotonic() > self._next_report:
+        news = self.session and self.session.keep_house()
+        if news or self._diagnostics.due():
             self.report()
 
     def _on_parameters(self, parameters: list[Any]) -> Any:
@@ -109,7 +106,7 @@ def main() -> int:
     finally:
         node.on_cleanup(None)
         stop_ros(node)
-    return 0
+    return int(node.unsaved)
 
 
 if __name__ == "__main__":

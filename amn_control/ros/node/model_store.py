@@ -1,6 +1,8 @@
 """Saving and loading, on a thread of their own."""
 
+import itertools
 import os
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -28,6 +30,7 @@ class ModelStore:
         self.path: str = job.settings["model.path"]
         self.failure = ""  # of the latest save
         self._job, self._known = job, known
+        self._unsaved = ""  # where this session saves while the path holds another file
         self._worker = ThreadPoolExecutor(1, "model")
         self._latest: Model | None = None
         self._automatic: Future[Outcome] | None = None
@@ -41,15 +44,20 @@ class ModelStore:
         if self.path and self._job.learned and not waiting:
             self._automatic = self.submit(self.save)
 
-    def close(self) -> None:
-        """Wait until what was learned is on disk."""
+    def close(self) -> bool:
+        """Wait until what was learned is on disk. Say whether it is, beside or at its path."""
         self.save_if_learned()
         self._worker.shutdown()
+        if not (self.path and self._job.learned):
+            return True
+        self._attempt(self._rescue)
+        return False
 
     def save(self) -> str:
         path = self._required_path()
         if identity(path) not in (None, self._known):
-            beside = self._write(self._beside("unsaved"))
+            self._unsaved = self._unsaved or self._beside("unsaved")
+            beside = self._write(self._unsaved)
             self.failure = (
                 f"{path} is not the file that was loaded, so it is left alone and the model is in "
                 f"{beside}; load that file or remove it"
@@ -67,23 +75,36 @@ class ModelStore:
         return f"loaded {path}"
 
     def reset(self) -> str:
-        kept = self.path and f"; the old one is in {self._write(self._beside('before-reset'))}"
+        kept = ""
+        if self.path and self._snapshot().learner.weights.any():
+            kept = f"; the old one is in {self._write(self._beside('before-reset'))}"
         self._install(self._job.controller.prepare())
         return f"started a new model{kept}"
+
+    def _rescue(self) -> str:
+        """As a last resort, try the temporary folder, which may be on another disk."""
+        path = self._write(self._beside("unsaved", Path(tempfile.gettempdir())))
+        self._job.problems.report("rescue", f"the model is in {path} instead")
+        return path
 
     def _attempt(self, task: Callable[[], str]) -> Outcome:
         try:
             return True, task()
         except Exception as error:  # whatever a file does, control goes on
-            self._job.problems.report(task.__name__, f"could not {task.__name__}: {error}")
+            verb = task.__name__.strip("_")
+            self._job.problems.report(verb, f"could not {verb} the model: {error}")
             return False, str(error)
+
+    def _snapshot(self) -> Model:
+        with self._job.lock:
+            self._latest = self._job.controller.snapshot(self._latest)
+        return self._latest
 
     def _write(self, path: str) -> str:
         job = self._job
-        with job.lock:
-            self._latest, job.learned = job.controller.snapshot(self._latest), False
+        job.learned = False
         try:
-            self._latest.save(path)
+            self._snapshot().save(path)
         except (OSError, ValueError) as error:
             job.learned, self.failure = True, f"the model is not saved: {error}"
             raise
@@ -98,6 +119,10 @@ class ModelStore:
             raise ValueError("model.path is not set")
         return self.path
 
-    def _beside(self, label: str) -> str:
+    def _beside(self, label: str, folder: Path | None = None) -> str:
+        """Return a name that no file has, so that no earlier copy is lost."""
         path = Path(self.path)
-        return str(path.with_name(f"{path.stem}.{label}{path.suffix}"))
+        numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+        names = (f"{path.stem}.{label}{number}{path.suffix}" for number in numbers)
+        paths = (str((folder or path.parent) / name) for name in names)
+        return next(free for free in paths if identity(free) is None)

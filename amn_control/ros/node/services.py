@@ -45,7 +45,24 @@ def create_services(job: ControlJob, store: ModelStore) -> list[Any]:
             response.message = str(error)
         return response
 
+    def stop(request: Any, response: Any) -> Any:
+        with job.lock:
+            job.stop("~/stop was called")
+            response.success, response.message = True, job.controller.stopped
+        return response
+
+    def resume(request: Any, response: Any) -> Any:
+        try:
+            with job.lock:
+                job.resume()
+            response.success = True
+        except ValueError as error:
+            response.message = str(error)
+        return response
+
     offered = {
+        "stop": (Trigger, stop),
+        "resume": (Trigger, resume),
         "save_model": (Trigger, on_worker(store.save)),
         "load_model": (Trigger, on_worker(store.load)),
         "reset_model": (Trigger, on_worker(store.reset)),

@@ -7,10 +7,11 @@ from typing import Any
 
 from amn_control.control.controller import Controller
 from amn_control.control.settings.schema import Settings, validate
-from amn_control.ros.diagnostics import missing_states, wrong_types
+from amn_control.ros.diagnostics import wrong_types
 from amn_control.ros.jobs.arm import ArmJob
+from amn_control.ros.jobs.base import BaseJob
 from amn_control.ros.jobs.control import ControlJob, Counts
-from amn_control.ros.jobs.relay import BaseJob, RelayJob
+from amn_control.ros.jobs.relay import RelayJob
 from amn_control.ros.jobs.setpoint import SetpointJob
 from amn_control.ros.node.model_store import ModelStore, identity
 from amn_control.ros.node.services import create_services
@@ -40,7 +41,12 @@ class Session:
         self._services = create_services(job, self._store)
         self._saved_at = self._reported_at = time.monotonic()
         self._missed = 0
-        gc.freeze()  # a full collection would take many periods
+        self._errors: list[str] = []
+        self._tally: dict[str, Any] = {}
+        # A collection holds up the control thread. So it leaves out all that exists by now, and
+        # runs between callbacks only, and never over a large message.
+        gc.freeze()
+        gc.disable()
         job.start()
 
     def activate(self) -> None:
@@ -55,31 +61,46 @@ class Session:
         finally:
             self._store.save_if_learned()
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Say whether all that was learned is saved."""
         job = self.job
         try:
-            self.deactivate()
-            job.flush()
+            with job.lock:
+                job.active = False
+            job.leave()
         finally:
-            self._store.close()
+            gc.enable()
+            saved = self._store.close()
             job.problems.current()  # logs a save that failed
             job.close()
             for service in self._services:
                 job.node.destroy_service(service)
+        return saved
 
     def change(self, changes: dict[str, Any]) -> None:
         with self.job.lock:
             self.job.change(changes)
         self.job.guard.share(self.job.settings)
 
-    def keep_house(self) -> None:
+    def keep_house(self) -> bool:
+        """Say whether there is news for /diagnostics."""
         job = self.job
         if job.loop.failure:
             raise job.loop.failure
         job.telemetry.find_listeners()
-        if time.monotonic() - self._saved_at > job.settings["model.save_period"]:
+        job.peers.survey()
+        due = time.monotonic() - self._saved_at > job.settings["model.save_period"]
+        gc.collect(2 if due else 0)
+        if due:
             self._saved_at = time.monotonic()
             self._store.save_if_learned()
+        return job.problems.news or (self._faults(), job.tally) != (self._errors, self._tally)
+
+    def _faults(self) -> list[str]:
+        job = self.job
+        with job.lock:
+            reason = job.controller.stopped
+            return [f"stopped until ~/resume: {reason}"] * bool(reason) + list(job.faults())
 
     def report(self) -> tuple[str, list[str], list[str], dict[str, Any]]:
         """Return the state, errors, warnings and figures for /diagnostics."""
@@ -90,9 +111,8 @@ class Session:
         self._missed += counts.missed
         for warning in status.warnings:
             job.problems.report(warning, warning)
-        errors = [*missing_states(job), *wrong_types(job)]
-        if job.refusal:
-            errors.append(job.refusal)
+        self._errors, self._tally = self._faults(), job.tally.copy()
+        errors = [*self._errors, *wrong_types(job)]
         warnings = [*job.problems.current(), *job.complaints()]
         if self._store.failure:
             warnings.append(self._store.failure)
@@ -104,10 +124,11 @@ class Session:
             "mean step time (us)": 1e6 * counts.busy / counts.steps if counts.steps else math.nan,
             "longest step time (us)": 1e6 * counts.longest,
             "missed states": self._missed,
-            "guard": "watching" if job.guard.watching() else "absent",
+            "guard": "watching" if job.guard.present else "absent",
+            **self._tally,
         }
-        state = f"{job.settings['mode']}, {status.learning}" if job.active else "inactive"
-        return state, errors, warnings, values
+        state = "stopped" if status.stopped else f"{job.settings['mode']}, {status.learning}"
+        return state if job.active else "inactive", errors, warnings, values
 
 
 def _job_for(settings: Settings) -> type[ControlJob]:
