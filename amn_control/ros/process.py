@@ -13,7 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from amn_control.ros.internals import LazyClockNode
 
-HOUSEKEEPING_PERIOD = 0.1  # s
+HOUSEKEEPING_PERIOD = 0.2  # s
 _PR_SET_THP_DISABLE = 41
 
 

@@ -38,6 +38,7 @@ class GuardLink:
         self._loop, self._on_grant = loop, on_grant
         self._settings = loop.publisher(String, "~" + SETTINGS, LATCHED)
         self._heartbeat = loop.publisher(Float64MultiArray, "~" + HEARTBEAT)
+        self._beat = Float64MultiArray()
         self._claims = loop.publisher(UInt32, "~" + CLAIM, STREAM)
         self.claim_topic: str = self._claims.topic_name
         loop.subscribe(Float64MultiArray, "~" + STATUS, self._on_status)
@@ -58,7 +59,8 @@ class GuardLink:
 
     def beat(self, heartbeat: Heartbeat) -> None:
         self.next_beat = perf_counter() + BEAT_PERIOD
-        self._heartbeat.publish(heartbeat.write())
+        self._beat.data = heartbeat.data()
+        self._heartbeat.publish(self._beat)
 
     def release(self) -> None:
         self._heartbeat.publish(Float64MultiArray())

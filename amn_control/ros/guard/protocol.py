@@ -20,7 +20,7 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 SETTINGS, HEARTBEAT, CLAIM, STATUS = (
     f"/guard/{name}" for name in ("settings", "heartbeat", "claim", "status")
 )
-STATUS_PERIOD = 0.05  # s
+STATUS_PERIOD = 0.1  # s
 
 
 class Heartbeat(NamedTuple):
@@ -36,9 +36,9 @@ class Heartbeat(NamedTuple):
         data = np.array(message.data)
         return cls(data[:size], data[size:-2], data[-2], bool(data[-1]))
 
-    def write(self) -> Float64MultiArray:
-        data = [*self.resting.tolist(), *self.braking.tolist(), *map(float, self[2:])]
-        return Float64MultiArray(data=array("d", data))
+    def data(self) -> array:
+        tail = array("d", (self.braking_time, self.leaving))
+        return array("d", self.resting.tobytes() + self.braking.tobytes()) + tail
 
 
 class GuardStatus(NamedTuple):

@@ -138,11 +138,11 @@ class Watch(Job):
         for echoes in self._echoes:
             echoes.expect(command)
         self._last[:] = command
+        super().send(command)  # first, since DDS can block on a controller that is frozen
         granted, earlier, rescued = self._status
         self._status = GuardStatus(0, tuple(command.tolist()), rescued or not self._leaving)
-        if granted or not earlier:  # before the command, so that it is taken for no rival's
+        if granted or not earlier:
             self._tell()
-        super().send(command)
 
     def left_at_rest(self) -> bool:
         """Say whether the plant has the stop command."""

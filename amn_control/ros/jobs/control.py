@@ -242,12 +242,12 @@ class ControlJob(Job):
             return
         (self.send_stop if self.controller.stopped else self.send)(command)
         self._sent, guard.lease_end = command, now + guard.lease
-        if now >= guard.next_beat:
+        if now >= guard.next_beat and guard.present:
             guard.beat(self._heartbeat())
 
     def _heartbeat(self) -> Heartbeat:
         resting = self.stop_command()
-        if not (self.plant.torque and self.guard.present):
+        if not self.plant.torque:
             return Heartbeat(resting, resting)
         seconds = self.braking_time()  # the deceleration is constant, so one command serves
         return Heartbeat(resting, self.stop_command(seconds / 2), seconds)

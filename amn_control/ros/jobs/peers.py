@@ -14,7 +14,7 @@ from amn_control.ros.loop import STREAM
 from amn_control.ros.messages.echoes import Echoes
 
 ONLOOKERS = ("rosbag2_recorder", "_ros2cli_")  # how their nodes' names begin
-DISCOVERY = 0.1  # s for the graph to show this node's new topics
+DISCOVERY = 0.15  # s for the graph to show this node's new topics
 RIVAL_MEMORY = 0.5  # s after its last command that another controller counts as running
 
 
