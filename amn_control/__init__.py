@@ -37,6 +37,7 @@ _HOMES = {
     "Ud": "rules.online",
     "Controller": "control.controller",
     "Model": "control.model",
+    "Lagged": "bases.reserved",
     "RateOf": "bases.reserved",
     "Reserved": "bases.reserved",
     "RigidBody": "bases.rigid_body",

@@ -11,7 +11,11 @@ from amn_control.checks import finite, one_of, positive, whole
 
 
 class Factor(NamedTuple):
-    """kind((x[input] - centre) / scale), where kind is value, sin, cos, versine or tanh."""
+    """kind((x[input] - centre) / scale), where kind is value, sin, cos, versine, tanh or abs.
+
+    Two more are quicker than tanh and a Gaussian, and much like them: step is z / sqrt(1 + z^2),
+    and bell is 1 / (1 + z^2 / 2)^2.
+    """
 
     input: int
     kind: str = "value"

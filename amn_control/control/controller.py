@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.checks import numbers
 from amn_control.control.adapt.delay import set_delay
+from amn_control.control.adapt.mounting import found_up
 from amn_control.control.loop import (
     CHORE,
     COMMAND,
@@ -29,11 +31,12 @@ from amn_control.control.network.design import (
     new_model,
     survey_length,
 )
-from amn_control.control.network.layout import check_suits, lay_out, private_copy
+from amn_control.control.network.layout import Arrangement, private_copy
 from amn_control.control.network.state import Chore
+from amn_control.control.network.suitability import check_suits
 from amn_control.control.plants import PLANTS
-from amn_control.control.settings.schema import Settings, validate, validate_changes
-from amn_control.control.snapshot import Keeper, snapshot_of
+from amn_control.control.settings.schema import Settings, changed, validate, validate_changes
+from amn_control.control.snapshot import snapshot_of
 from amn_control.control.status import Status, Telemetry, cause_of_stop, status_of
 from amn_control.control.step.halt import end_stop, request_stop
 from amn_control.control.step.maths import LARGEST
@@ -48,7 +51,7 @@ class Prepared(NamedTuple):
     """A model that is ready for `Controller.install`."""
 
     model: Model
-    keeper: Keeper
+    arrangement: Arrangement
     parts: Parts
     box: Box
     awaits_pose: bool
@@ -259,8 +262,8 @@ class Controller:
 
         Overwriting an earlier snapshot, `reuse`, is quicker than filling fresh memory.
         """
-        model, keeper, parts, *_ = self._prepared
-        return snapshot_of(model, keeper, parts.state, parts.network, reuse)
+        model, _, parts, *_ = self._prepared
+        return snapshot_of(model, parts.state, parts.network, reuse)
 
     def load(self, model: Model) -> None:
         self.install(self.prepare(model))
@@ -274,7 +277,7 @@ class Controller:
             pose = column(self._state.joints, lambda joint: joint.sensed.position)
             seen = self._state.loop[0].clock.accepted
             return self._prepare_new(pose if seen else None)
-        check_suits(model, self.settings, name)
+        check_suits(model, self.settings, name, self._body)
         if not model.learner.weights.any() and not model.learner.support.any():
             return self.prepare()  # saved before any motion, so its ranges are not yet set
         return self._lay_out(private_copy(model))
@@ -302,10 +305,23 @@ class Controller:
         network = self._prepared.parts.network
         own = network.own[0]
         chore, own.chore = own.chore, Chore.NOTHING
-        if chore != Chore.BUILD:
-            self._prepared.keeper.do(chore)
+        if chore == Chore.SORT:
+            self._prepared.arrangement.sort()
             return
-        centres, squares = network.survey
+        if chore == Chore.REMOUNT:
+            up = found_up(network)
+            model = new_model(changed(self.settings, {"gravity_compensated": False}), self._body)
+            self.install(
+                self._lay_out(
+                    replace(
+                        model,
+                        up=(up / np.linalg.norm(up)).tolist(),
+                        delay=float(self._state.loop[0].timing.delay),
+                    )
+                )
+            )
+            return
+        centres, squares = network.training.survey
         units = np.sqrt(squares / own.progress.surveyed)
         # An input that has not moved yet is expected to move by a part of its own size.
         units = np.where(units > 1e-6 * np.abs(centres) + 1e-30, units, 0.1 * np.abs(centres) + 0.1)
@@ -313,10 +329,13 @@ class Controller:
 
     def _lay_out(self, model: Model, survey: int = 0) -> Prepared:
         count = len(self.joints)
-        network = lay_out(model, self.settings, np.maximum(-self._low, self._high), survey)
+        limits = [joint.limits for joint in self._state.joints]
+        arrangement = Arrangement(model, self.joints, self.settings["model.extra_inputs"], limits)
+        arrangement.await_survey(survey)
+        network = arrangement.network
         rows = np.zeros((_ROWS, 1 + 3 * count + len(self._state.extra)))
         parts = Parts(self._state, network, rows, np.zeros((_ROWS, count)))
-        return Prepared(model, Keeper(model.learner), parts, boxed(parts), False)
+        return Prepared(model, arrangement, parts, boxed(parts), False)
 
 
 def _fill(buffer: np.ndarray, value: Any, name: str) -> None:

@@ -11,10 +11,11 @@ from amn_control.control.step.gate import rest_gate
 from amn_control.control.step.governor import rest_governor
 from amn_control.control.step.law import apply_law, command_blind
 from amn_control.control.step.maths import usable
+from amn_control.control.step.observer import release
 from amn_control.control.step.pid import adopt
 from amn_control.control.step.sensing import sense
 from amn_control.control.step.state import Event, State, note
-from amn_control.jit import Box, compiled, contents, entry, kernel, spliced
+from amn_control.jit import Box, compiled, entry, kernel, pointer_into, spliced
 
 # What `run` does, as bits.
 COMMAND, OBSERVE, LEARN, STOP = 1, 2, 4, 8
@@ -50,7 +51,8 @@ def _observe(state: State, network: Network, time: float) -> bool:
         adopt(loop, joint, state.given[j].command)
         rest_gate(joint.gate)
         rest_governor(joint)
-    loop.duty.commanding = loop.duty.taking_over = False
+        release(joint)
+    loop.duty.commanding = loop.duty.taking_over = loop.duty.guided = False
     return True
 
 
@@ -80,6 +82,7 @@ def _act(state: State, network: Network, actions: int, time: float) -> int:
         if loop.duty.unlearned:
             apply_law(state, network)
             loop.duty.commanding, loop.duty.taking_over = True, False
+            loop.duty.guided = True
         elif loop.duty.taking_over or not loop.clock.accepted:
             pass
         else:
@@ -101,7 +104,8 @@ def run(box: Box, actions: int, time: float, rows: int) -> int:
 
     With rows, it returns how many it used: it pauses when there is a chore for Python.
     """
-    state, network, table, errors = contents(box)
+    parts = pointer_into(box)
+    state, network, table, errors = parts.state, parts.network, parts.rows, parts.errors
     joints = len(state.joints)
     for row in range(max(rows, 1)):
         if rows:

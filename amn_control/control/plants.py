@@ -31,7 +31,18 @@ class Plant(NamedTuple):
     jump_acceleration: float = 0.0
 
     least_motion: float = 0.0  # in the position's unit; a sample that moved less teaches nothing
-    freshness: float = 1.0  # the share of a sample that is its newest window
+    # A training sample is a window, less `zero` times the window before, plus `pole` times the
+    # sample before. A zero keeps slow disturbances out, and a pole noise.
+    zero: float = 0.0
+    pole: float = 0.0
+
+    # A correction may be this, plus what was learned at rest, plus these times the reference's
+    # size, speed and acceleration.
+    cap: float = 0.0
+    cap_position: float = 0.0
+    cap_velocity: float = 0.0
+    cap_acceleration: float = 0.0
+
     top_rate: float = math.inf  # command/s for a revolute joint, where the URDF implies none
 
     @property
@@ -42,13 +53,19 @@ class Plant(NamedTuple):
 _ARM = Plant(jointed=True, jump=0.002, jump_acceleration=50.0, least_motion=0.001)
 
 PLANTS = {
-    "effort": _ARM._replace(carries_load=True),
-    "position": _ARM._replace(sets_pose=True, per_position=1.0, top_rate=2 * math.pi),
-    # Its inverse holds one more derivative, so its samples need more smoothing.
-    "velocity": _ARM._replace(sets_speed=True, per_velocity=1.0, top_rate=50.0, freshness=0.25),
+    "effort": _ARM._replace(carries_load=True, zero=0.9),
+    "position": _ARM._replace(
+        sets_pose=True, per_position=1.0, top_rate=2 * math.pi, zero=0.9,
+        cap=0.1, cap_velocity=0.3, cap_acceleration=0.03,
+    ),
+    # Its inverse holds one more derivative, so its samples need smoothing.
+    "velocity": _ARM._replace(
+        sets_speed=True, per_velocity=1.0, top_rate=50.0, pole=0.5,
+        cap=0.25, cap_velocity=0.5, cap_acceleration=0.3,
+    ),
     "twist": Plant(
         jointed=False, sets_speed=True, per_position=1.0, jump=0.1, jump_speed=5.0,
-        least_motion=0.005,
+        least_motion=0.005, cap=0.2, cap_position=0.6, cap_velocity=0.8,
     ),
     "process": Plant(jointed=False, carries_load=True, jump_share=0.02),
 }  # fmt: skip

@@ -21,7 +21,7 @@ _REASONS = {
     Reason.FROZEN: "frozen: learning.enabled is false",
     Reason.STILL: "paused: standing still",
     Reason.OBSTRUCTED: "paused: a joint is held back",
-    Reason.SURPRISED: "paused: the plant does not behave as learned",
+    Reason.TOUCHED: "paused: a soft joint bears a load that the model does not explain",
     Reason.SURVEYING: "measuring the inputs' ranges",
 }
 _WARNINGS = {
@@ -34,7 +34,8 @@ _WARNINGS = {
     Event.HARMFUL: "the correction for {} makes tracking worse: faded out",
     Event.MISTAKEN: "the model of {} would make tracking worse: not applied",
     Event.UNSURE: "{} moves outside what was learned: its correction fades",
-    Event.CHANGED: "the plant has changed at {}, perhaps by a payload: relearning",
+    Event.CHANGED: "the plant has changed at {}: relearning",
+    Event.TOUCHED: "{} bears a load that the model does not explain: yielding, and not learning",
 }
 _CAUSES = {
     Cause.FROZEN: "the reading of {} does not change: its driver is frozen, or the joint is held",

@@ -60,7 +60,7 @@ def by_address(function: Any, box: Box, *arguments: Any) -> Callable[..., Any]:
     return function.compile((_Address(typeof(box)), *arguments))
 
 
-def _payload(context: Any, builder: Any, box: Any, value: Any) -> Any:
+def payload_of(context: Any, builder: Any, box: Any, value: Any) -> Any:
     meminfo = context.make_helper(builder, box, value).meminfo
     return context.subtarget(enable_nrt=True).nrt.meminfo_data(builder, meminfo)
 
@@ -68,7 +68,7 @@ def _payload(context: Any, builder: Any, box: Any, value: Any) -> Any:
 @intrinsic
 def address_of(typing: Any, box: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ptrtoint(_payload(context, builder, box, arguments[0]), cgutils.intp_t)
+        return builder.ptrtoint(payload_of(context, builder, box, arguments[0]), cgutils.intp_t)
 
     return types.uintp(box), build
 
@@ -79,7 +79,7 @@ def contents(typing: Any, handle: Any) -> Any:
     box = handle.box if isinstance(handle, _Address) else handle
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = _payload(context, builder, box, arguments[0]) if box is handle else arguments[0]
+        data = payload_of(context, builder, box, arguments[0]) if box is handle else arguments[0]
         payload = box.get_data_type()
         pointer = builder.bitcast(data, context.get_value_type(payload).as_pointer())
         return context.make_helper(builder, payload, ref=pointer).value

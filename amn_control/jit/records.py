@@ -24,8 +24,8 @@ class Rows[T](Protocol):
 
 
 def dtype_of(kind: type) -> np.dtype:
-    """Fields are bool, int (or an IntEnum), float, a NumPy scalar type, or another such class."""
-    if issubclass(kind, bool | float | np.generic):
+    """Fields are bool, int (or an IntEnum), float, complex, a NumPy scalar type, or another such class."""
+    if issubclass(kind, bool | float | complex | np.generic):
         return np.dtype(kind)
     if issubclass(kind, int):
         return np.dtype(np.int64)

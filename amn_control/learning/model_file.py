@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 FORMAT = "amn_control model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**30
 MAX_HEADER_BYTES = 2**25
 

@@ -7,7 +7,7 @@ from log_files import JOINTS, PUBLIC, motion, needs_public_logs, write_log
 
 from amn_control.cli.main import main
 from amn_control.control.model import Model
-from amn_control.control.network.layout import check_suits
+from amn_control.control.network.suitability import check_suits
 from amn_control.control.settings.schema import validate
 from amn_control.experiments.fit.evidence import NOISE_LEVELS, fits_by_evidence
 from amn_control.experiments.fit.rows import inputs_of, sampled, telling_rows

@@ -4,8 +4,8 @@ import numpy as np
 
 from amn_control.jit import kernel, unsigned
 
-FACTOR_KINDS = ("value", "sin", "cos", "versine", "tanh")
-_SIN, _COS, _VERSINE, _TANH = range(1, 5)
+FACTOR_KINDS = ("value", "sin", "cos", "versine", "tanh", "abs", "step", "bell")
+_SIN, _COS, _VERSINE, _TANH, _ABS, _STEP, _BELL = range(1, 8)
 
 
 @kernel
@@ -35,6 +35,12 @@ def activate_products(
             z = 2.0 * np.sin(0.5 * z) ** 2
         elif kind == _TANH:
             z = np.tanh(z)
+        elif kind == _ABS:
+            z = abs(z)
+        elif kind == _STEP:
+            z = z / np.sqrt(1.0 + z * z)
+        elif kind == _BELL:
+            z = 1.0 / (1.0 + 0.5 * z * z) ** 2
         nodes[1 + k] = z
     _multiply(ints[3 + 2 * factors :], nodes, nodes[1 + factors :], partials)
     _multiply(ints[3 + 2 * (factors + partials) :], nodes, values, size)

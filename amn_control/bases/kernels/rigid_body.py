@@ -1,4 +1,4 @@
-"""The joint-torque regressor of a kinematic tree, by Newton-Euler in each link's own frame.
+"""The joint-torque regressor of a kinematic tree, by Newton-Euler.
 
 A link with mass m, first moment h and inertia I about its origin needs the force and moment
 
@@ -6,11 +6,12 @@ A link with mass m, first moment h and inertia I about its origin needs the forc
 
 where A is the origin's acceleration less gravity. A joint whose unit motion moves that link
 by (turn, slide) feels slide . F + turn . N, which is linear in the ten numbers of m, h and I.
+Motion is carried outwards in the base's frame, so a joint need not pass through other links.
 """
 
 import numpy as np
 
-from amn_control.jit import inlined, kernel
+from amn_control.jit import inlined, kernel, portable
 
 Vector = tuple[float, float, float]
 
@@ -18,11 +19,16 @@ Vector = tuple[float, float, float]
 INTS = 6
 # Per link, floats: axis, origin, three columns of its rotation, and the ten nominal numbers.
 FLOATS = 25
-# Per link, scratch: w, alpha, acceleration and lift, then turn and slide for every joint.
-MOTION, PER_JOINT = 12, 6
+# Per link, scratch: vectors in the base's frame. Three columns of its rotation; its origin and
+# motion; its joint's unit motion; the force, moment, first moment and mass of all that it carries.
+_X, _Y, _Z, _AT, _W, _ALPHA, _LINEAR, _TURN, _SLIDE, _FORCE, _MOMENT, _FIRST, _MASS = range(
+    0, 39, 3
+)
+SCRATCH = _MASS + 1
+HEADER = 3  # ints: the number of links, the reach, and the first input of "up" or -1
 PARAMETERS, WEIGHT_PARAMETERS = 10, 4
 _ZERO = (0.0, 0.0, 0.0)
-_LIFT = (0.0, 0.0, 9.81)
+GRAVITY = 9.81  # m/s^2
 
 
 @inlined
@@ -35,17 +41,17 @@ def _put(array: np.ndarray, at: int, a: Vector) -> None:
     array[at], array[at + 1], array[at + 2] = a
 
 
-@inlined
+@portable
 def _add(a: Vector, b: Vector, times: float) -> Vector:
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
 
 
-@inlined
+@portable
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@inlined
+@portable
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
@@ -56,17 +62,64 @@ def _into(frame: tuple[Vector, Vector, Vector], a: Vector) -> Vector:
 
 
 @inlined
-def _column(fixed: np.ndarray, row: int, axis: Vector, cos: float, sin: float) -> Vector:
-    """One column of the link's rotation: the fixed one times Rodrigues' formula."""
-    unit = (1.0 * (row == 0), 1.0 * (row == 1), 1.0 * (row == 2))
-    local = _add(_add(_ZERO, unit, cos), _cross(axis, unit), sin)
-    return _out_of(fixed, _add(local, axis, (1.0 - cos) * _dot(axis, unit)))
+def _out_of(frame: tuple[Vector, Vector, Vector], a: Vector) -> Vector:
+    return _add(_add(_add(_ZERO, frame[0], a[0]), frame[1], a[1]), frame[2], a[2])
 
 
 @inlined
-def _out_of(fixed: np.ndarray, a: Vector) -> Vector:
-    partial = _add(_add(_ZERO, _get(fixed, 6), a[0]), _get(fixed, 9), a[1])
-    return _add(partial, _get(fixed, 12), a[2])
+def _frame(array: np.ndarray, at: int) -> tuple[Vector, Vector, Vector]:
+    return _get(array, at), _get(array, at + 3), _get(array, at + 6)
+
+
+@inlined
+def _turned(a: Vector, axis: Vector, cos: float, sin: float) -> Vector:
+    """Rodrigues' formula."""
+    return _add(_add(_add(_ZERO, a, cos), _cross(axis, a), sin), axis, (1.0 - cos) * _dot(axis, a))
+
+
+@portable
+def sideways(up: Vector) -> tuple[Vector, Vector]:
+    """Two unit vectors at right angles to a unit vector, and to each other."""
+    first = _cross((0.0, 1.0, 0.0) if abs(up[1]) < 0.6 else (1.0, 0.0, 0.0), up)
+    first = _add(_ZERO, first, 1.0 / np.sqrt(_dot(first, first)))
+    return first, _cross(up, first)
+
+
+@inlined
+def _move(
+    kind: np.ndarray, fixed: np.ndarray, x: np.ndarray, above: np.ndarray, own: np.ndarray
+) -> None:
+    """A link's pose and motion, from its parent's."""
+    frame = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    at = w = alpha = linear = _ZERO
+    if kind[0] >= 0:
+        frame, at = _frame(above, _X), _get(above, _AT)
+        w, alpha, linear = _frame(above, _W)
+    position, speed, rate = x[kind[1]], x[kind[2]], x[kind[3]]
+    arm, turned = _out_of(frame, _get(fixed, 3)), _frame(fixed, 6)
+    frame = _out_of(frame, turned[0]), _out_of(frame, turned[1]), _out_of(frame, turned[2])
+    axis = _out_of(frame, _get(fixed, 0))
+    turn, slide = (_ZERO, axis) if kind[4] else (axis, _ZERO)
+    cos, sin = (1.0, 0.0) if kind[4] else (np.cos(position), np.sin(position))
+    arm = _add(arm, slide, position)
+    at = _add(at, arm, 1.0)
+    linear = _add(_add(linear, _cross(alpha, arm), 1.0), _cross(w, _cross(w, arm)), 1.0)
+    _put(own, _X, _turned(frame[0], axis, cos, sin))
+    _put(own, _Y, _turned(frame[1], axis, cos, sin))
+    _put(own, _Z, _turned(frame[2], axis, cos, sin))
+    _put(own, _AT, at)
+    _put(own, _LINEAR, _add(_add(linear, slide, rate), _cross(w, slide), 2.0 * speed))
+    _put(own, _ALPHA, _add(_add(alpha, turn, rate), _cross(w, turn), speed))
+    _put(own, _W, _add(w, turn, speed))
+    _put(own, _TURN, turn)
+    _put(own, _SLIDE, _add(slide, _cross(at, turn), 1.0))  # of the point at the base's origin
+
+
+@inlined
+def _spin(fixed: np.ndarray, a: Vector) -> Vector:
+    """The nominal inertia times a vector."""
+    xx, xy, yy, xz, yz, zz = fixed[19], fixed[20], fixed[21], fixed[22], fixed[23], fixed[24]
+    return _out_of(((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)), a)
 
 
 @kernel
@@ -78,63 +131,53 @@ def activate_rigid_body(
     indices: np.ndarray,
     values: np.ndarray,
 ) -> int:
-    """First each joint's nominal gravity and dynamic torque, then the regressor link by link."""
-    links = ints[0]
-    stride = MOTION + PER_JOINT * links
-    count = 2 * links
-    for k in range(count):
-        values[k] = 0.0
+    """Each joint's nominal gravity and dynamic torque, the regressor link by link, then tilts."""
+    links, reach, count = ints[0], ints[1], 2 * ints[0]
+    up = _get(x, ints[2]) if ints[2] >= 0 else (0.0, 0.0, 1.0)
     for link in range(links):
-        kind, fixed = ints[1 + INTS * link :], floats[FLOATS * link :]
-        own, above = scratch[stride * link :], scratch[stride * max(kind[0], 0) :]
-        position, speed, rate = x[kind[1]], x[kind[2]], x[kind[3]]
-        axis, origin = _get(fixed, 0), _get(fixed, 3)
-        turn, slide = (_ZERO, axis) if kind[4] else (axis, _ZERO)
-        origin = _add(origin, _out_of(fixed, slide), position)
-        cos, sin = (1.0, 0.0) if kind[4] else (np.cos(position), np.sin(position))
-        frame = (
-            _column(fixed, 0, axis, cos, sin),
-            _column(fixed, 1, axis, cos, sin),
-            _column(fixed, 2, axis, cos, sin),
+        kind, fixed = ints[HEADER + INTS * link :], floats[FLOATS * link :]
+        own = scratch[SCRATCH * link :]
+        _move(kind, fixed, x, scratch[SCRATCH * max(kind[0], 0) :], own)
+        frame, at, mass, h = _frame(own, _X), _get(own, _AT), fixed[15], _get(fixed, 16)
+        w, alpha = _into(frame, _get(own, _W)), _into(frame, _get(own, _ALPHA))
+        linear, lift = _into(frame, _get(own, _LINEAR)), _into(frame, _add(_ZERO, up, GRAVITY))
+
+        force = _add(_add(_cross(alpha, h), _cross(w, _cross(w, h)), 1.0), linear, mass)
+        moment = _add(
+            _add(_spin(fixed, alpha), _cross(w, _spin(fixed, w)), 1.0), _cross(h, linear), 1.0
         )
+        force = _out_of(frame, force)
+        _put(own, _FORCE, force)
+        _put(own, _MOMENT, _add(_out_of(frame, moment), _cross(at, force), 1.0))
+        _put(own, _FIRST, _add(_out_of(frame, h), at, mass))
+        own[_MASS] = mass
 
-        w, alpha, linear, lift = _ZERO, _ZERO, _ZERO, _LIFT
-        if kind[0] >= 0:
-            w, alpha, linear, lift = _get(above, 0), _get(above, 3), _get(above, 6), _get(above, 9)
-        linear = _add(_add(linear, _cross(alpha, origin), 1.0), _cross(w, _cross(w, origin)), 1.0)
-        w, lift = _into(frame, w), _into(frame, lift)
-        linear = _add(_add(_into(frame, linear), slide, rate), _cross(w, slide), 2.0 * speed)
-        alpha = _add(_add(_into(frame, alpha), turn, rate), _cross(w, turn), speed)
-        w = _add(w, turn, speed)
-        _put(own, 0, w)
-        _put(own, 3, alpha)
-        _put(own, 6, linear)
-        _put(own, 9, lift)
-
-        joint = link
-        while joint >= 0:
-            at = MOTION + PER_JOINT * joint
-            if joint != link:
-                turn = _get(above, at)
-                slide = _into(frame, _add(_get(above, at + 3), _cross(turn, origin), 1.0))
-                turn = _into(frame, turn)
-            _put(own, at, turn)
-            _put(own, at + 3, slide)
-            row = values[count:]
-            _regressor(row, turn, slide, w, alpha, _add(linear, lift, 1.0))
-            by_mass, by_moment = _dot(slide, lift), _cross(lift, turn)
-            gravity = fixed[15] * by_mass + _dot(_get(fixed, 16), by_moment)
-            whole = 0.0
-            for k in range(PARAMETERS):
-                whole += fixed[15 + k] * row[k]
-            values[2 * joint] += gravity
-            values[2 * joint + 1] += whole - gravity
+        joint, depth = link, 0
+        while joint >= 0 and (depth < reach or kind[5]):
+            turn = _get(scratch, SCRATCH * joint + _TURN)
+            slide = _add(_get(scratch, SCRATCH * joint + _SLIDE), _cross(turn, at), 1.0)
+            turn, slide = _into(frame, turn), _into(frame, slide)
+            _regressor(values[count:], turn, slide, w, alpha, _add(linear, lift, 1.0))
             count += PARAMETERS
             if kind[5]:
-                values[count] = by_mass
-                _put(values, count + 1, by_moment)
+                values[count] = _dot(slide, lift)
+                _put(values, count + 1, _cross(lift, turn))
                 count += WEIGHT_PARAMETERS
-            joint = ints[1 + INTS * joint]
+            joint, depth = ints[HEADER + INTS * joint], depth + 1
+
+    across, along = sideways(up)
+    for link in range(links - 1, -1, -1):
+        own, parent = scratch[SCRATCH * link :], ints[HEADER + INTS * link]
+        turn, slide = _get(own, _TURN), _get(own, _SLIDE)
+        weight = _add(_cross(turn, _get(own, _FIRST)), slide, own[_MASS])
+        values[2 * link] = GRAVITY * _dot(weight, up)
+        values[2 * link + 1] = _dot(slide, _get(own, _FORCE)) + _dot(turn, _get(own, _MOMENT))
+        if ints[2] >= 0:
+            values[count + 2 * link] = GRAVITY * _dot(weight, across)
+            values[count + 2 * link + 1] = GRAVITY * _dot(weight, along)
+        for k in range(_FORCE, SCRATCH if parent >= 0 else 0):
+            scratch[SCRATCH * parent + k] += own[k]
+    count += 2 * links * (ints[2] >= 0)
     for k in range(count):
         indices[k] = k
     return count

@@ -22,7 +22,7 @@ def move_delay(state: State, network: Network) -> None:
     that each joint learns for its command's slope is that joint's delay less the common one.
     """
     loop, memory = state.loop[0], network.memory
-    indices, values = network.indices[SCRATCH], network.values[SCRATCH]
+    indices, values = network.wiring.indices[SCRATCH], network.wiring.values[SCRATCH]
     weighted, total = 0.0, 0.0
     for output in network.outputs:
         if output.fit.unit > 0.0 and output.trust.trusted:
@@ -56,10 +56,9 @@ def _own_delay(weights: np.ndarray, output: Output, hop: float) -> float:
 
 
 @inlined
-def add_timing(network: Network, output: Output, hop: float) -> int:
+def add_timing(network: Network, output: Output, count: int, hop: float) -> int:
     """Append the derivatives of a joint's target to the sample, and return its new length."""
-    indices, values = network.indices[SAMPLE], network.values[SAMPLE]
-    count = network.own[0].window.count
+    indices, values = network.wiring.indices[SAMPLE], network.wiring.values[SAMPLE]
     if output.fit.unit > 0.0:
         indices[count], values[count] = output.place.timing, output.sample.slope / output.fit.unit
         indices[count + 1], values[count + 1] = (

@@ -1,4 +1,4 @@
-"""The commands of the recent past, as a signal that holds its value between steps."""
+"""The commands and learned terms of the recent past, as signals that hold their values between steps."""
 
 import numpy as np
 
@@ -15,8 +15,10 @@ def forget_commands(state: State) -> None:
 def remember_command(state: State) -> None:
     loop, history = state.loop[0], state.history
     last, head = loop.ring.head, (loop.ring.head + 1) % len(state.times)
-    for j in range(len(state.joints)):
-        history[head, 0, j], history[head, 1, j] = state.joints[j].pid.command, 0.0
+    joints = len(state.joints)
+    for j in range(2 * joints):
+        value = state.joints[j].pid.command if j < joints else state.joints[j - joints].forward.course
+        history[head, 0, j], history[head, 1, j] = value, 0.0
         if loop.ring.stored:
             history[head, 1, j] = history[last, 1, j] + history[last, 0, j] * loop.clock.dt
     state.times[head] = state.times[last] + loop.clock.dt if loop.ring.stored else 0.0

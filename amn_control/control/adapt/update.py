@@ -7,202 +7,226 @@ arm and an industrial one share them. A sample of weight 1 has the noise varianc
 
 import numpy as np
 
-from amn_control.control.adapt.changes import YOUNG, go_on_reopening, watch_for_change
-from amn_control.control.adapt.checkpoint import keep_or_restore, note_trouble, try_kept_weights
+from amn_control.control.adapt import changes, growth, ripple
 from amn_control.control.adapt.delay import add_timing, move_delay
-from amn_control.control.adapt.windows import close_window, gather, restart_windows
-from amn_control.control.network.state import SAMPLE, Chore, Network, Reason
-from amn_control.control.step.feedforward import at_reference
-from amn_control.control.step.gate import (
-    absorb,
-    appraise_prediction,
-    distrust,
-    note_error,
-    set_peak,
-    update_confidence,
+from amn_control.control.adapt.mounting import is_tilted
+from amn_control.control.adapt.response import fit_roughly, read_inertia
+from amn_control.control.adapt.windows import (
+    gather,
+    plain_prediction,
+    restart_windows,
+    take_sample,
+    window_mean,
 )
+from amn_control.control.network.state import (
+    POSITION,
+    SAMPLE,
+    SUMS,
+    VELOCITY,
+    Chore,
+    Network,
+    Reason,
+)
+from amn_control.control.step import gate
+from amn_control.control.step.feedforward import reweigh
 from amn_control.control.step.readings import LONGEST_REPEAT
-from amn_control.control.step.state import Cause, State
+from amn_control.control.step.state import Cause, Joint, Loop, State
 from amn_control.jit import inlined, kernel, spliced
-from amn_control.rules.memory import RLS
+from amn_control.rules.memory import least_squares
 from amn_control.rules.update import commit, predict_output, prepare
 
-_START = 3.0  # samples after a break in the states that do not count for or against trust
+YOUNG = 50  # updates before errors mean anything, and before timing is learned
 _SETTLING = 60.0  # updates
 _WILD = 10.0  # times the target's RMS, within one hop
-_CREEP = 0.005  # rad/s: a slower joint may be stuck
 _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
+_OVERLAP = 3  # samples that share a moment
+_RINGING_OUT = 8  # samples after a target has come to rest, in which the drive still answers
+_POWER_MEMORY = 1000.0  # updates
+_LOAD_UNIT = 3.0  # times the target's RMS, where no URDF gives a rated load
 
 
 @spliced
 def adapt(state: State, network: Network) -> None:
     """Learn from the step whose command is in each joint's record."""
-    loop, joints, progress = state.loop[0], len(state.joints), network.own[0].progress
+    loop, own, joints = state.loop[0], network.own[0], len(state.joints)
+    progress = own.progress
     if loop.clock.restarted or (loop.halt.cause != Cause.RUNNING and loop.duty.commanding):
         restart_windows(state, network)
-        progress.next_joint, progress.reason, progress.sampled = joints, Reason.WAITING, False
+        progress.next_joint, progress.reason = joints, Reason.WAITING
+        progress.sampled, progress.samples = False, 0
     if gather(state, network):
-        if loop.setup.learning and progress.reason in (Reason.LEARNING, Reason.SURPRISED):
-            if not (loop.setup.fixed_delay or network.own[0].keeping.troubled):
-                move_delay(state, network)
-            keep_or_restore(state, network)
-            for output in network.outputs:
-                if network.own[0].chore == Chore.RESTORE:
-                    output.fit.power, output.fit.noise = output.kept.power, output.kept.noise
-        close_window(
-            network,
-            loop.setup.plant.freshness,
-            progress.reason in (Reason.WAITING, Reason.OBSTRUCTED),
-        )
+        if progress.reason == Reason.LEARNING and not loop.setup.fixed_delay:
+            move_delay(state, network)
         progress.reason, progress.next_joint = _verdict(state, network), 0
-        own = network.own[0]
-        if 0 < own.layout.survey_length <= own.progress.surveyed:
+        if 0 < own.layout.survey_length <= progress.surveyed:
             own.chore = Chore.BUILD
-        if own.chore:  # it must see the memory as it is now
-            return
+        elif progress.reason == Reason.LEARNING and is_tilted(network):
+            own.chore = Chore.REMOUNT
+        elif loop.setup.plant.carries_load and loop.setup.plant.jointed:
+            read_inertia(state, network)
+        return
     for _ in range(min(loop.setup.joints_per_step, joints - progress.next_joint)):
         _update_joint(state, network, progress.next_joint)
         progress.next_joint += 1
-        network.own[0].progress.sampled |= progress.next_joint == joints
+        progress.sampled |= progress.next_joint == joints
+
+
+@inlined
+def _is_held(loop: Loop, joint: Joint) -> bool:
+    """Whether the command says more of an obstacle or a fault than of the plant."""
+    if joint.sensed.coasted > LONGEST_REPEAT:
+        return True
+    if not loop.duty.commanding:
+        return False
+    far = abs(joint.target.error - joint.stall.anchor_error) > 0.5 * joint.limits.tolerance
+    stalled = joint.stall.seconds > 1.5 * loop.setup.hop and (far or not loop.setup.plant.jointed)
+    return stalled or joint.stall.blocked or not joint.watch.calm
 
 
 @kernel
 def _verdict(state: State, network: Network) -> Reason:
-    """Whether the sample that was just closed may be learned, or why not."""
-    loop, own, signals, joints = state.loop[0], network.own[0], network.signals, len(state.joints)
-    least = loop.setup.plant.least_motion
-    moved = False
+    """Whether the window that was just closed may be learned, or why not."""
+    loop, progress, joints = state.loop[0], network.own[0].progress, len(state.joints)
+    training, moved, touched = network.training, False, False
     for j in range(joints):
         joint, output = state.joints[j], network.outputs[j]
-        speed, change = abs(signals[joints + j]), loop.setup.hop * abs(signals[2 * joints + j])
-        output.fit.reversing = loop.setup.plant.jointed and speed < _CREEP + change
-        output.fit.stuck = loop.setup.plant.jointed and max(speed, change) < _CREEP
-        held = abs(joint.target.error - joint.stall.anchor_error) > 0.5 * joint.limits.tolerance
-        held |= not loop.setup.plant.jointed
-        unseen = joint.sensed.coasted > LONGEST_REPEAT or not (
-            joint.watch.calm or not loop.duty.commanding
-        )
-        if joint.stall.blocked or unseen or (joint.stall.seconds > 1.5 * loop.setup.hop and held):
-            own.progress.quarantine = 3  # this window, and those that overlap it
-        moved |= abs(signals[j] - network.learned_at[j]) > max(least, 2.0 * joint.sensed.jitter)
-    for k in range(3 * joints, len(signals)):
-        deviation = np.sqrt(network.survey[1, k] / max(own.progress.surveyed, 1.0))
-        moved |= abs(signals[k] - network.learned_at[k]) > 0.1 * deviation + 1e-9 * abs(signals[k])
-    if own.progress.quarantine:
-        own.progress.quarantine -= 1
+        if _is_held(loop, joint):
+            progress.quarantine = _OVERLAP
+        least = max(loop.setup.plant.least_motion, 2.0 * joint.sensed.jitter)
+        distance = abs(window_mean(network, SUMS * j + POSITION) - training.learned_at[j])
+        moved |= distance > (0.01 + 0.99 * output.sample.measured) * least
+        touched |= output.change.contact > 0
+    for k in range(len(state.known_extra)):
+        value = window_mean(network, SUMS * joints + k)
+        deviation = np.sqrt(training.survey[1, 3 * joints + k] / max(progress.surveyed, 1.0))
+        moved |= abs(value - training.learned_at[joints + k]) > 0.1 * deviation + 1e-9 * abs(value)
+    for tool in network.wiring.tools:
+        progress.quarantine = _OVERLAP if tool.unsettled else progress.quarantine
+    progress.samples += 1
+    if progress.quarantine:
+        progress.quarantine, progress.samples = progress.quarantine - 1, 0
         return Reason.OBSTRUCTED
+
+    if moved or progress.samples == 1:
+        for j in range(joints):
+            training.learned_at[j] = window_mean(network, SUMS * j + POSITION)
+        for k in range(len(state.known_extra)):
+            training.learned_at[joints + k] = window_mean(network, SUMS * joints + k)
+    progress.still = 0 if moved else progress.still + 1
+    if progress.samples == 1:  # it has no window before it
+        progress.still = _RINGING_OUT
     # At rest, static friction lets any command in a wide band explain the same state.
-    if not (moved and own.progress.sampled):
-        if not own.progress.sampled:
-            _mark_learned(network)
+    if progress.still >= (1 if network.outputs[0].sample.measured == 1.0 else _RINGING_OUT):
         return Reason.STILL
-    _mark_learned(network)
     if not loop.setup.learning:
         return Reason.FROZEN
-    own.progress.surveyed += 1.0
-    for k in range(len(signals)):
-        miss = signals[k] - network.survey[0, k]
-        network.survey[0, k] += miss / own.progress.surveyed
-        network.survey[1, k] += miss * (signals[k] - network.survey[0, k])
-    return Reason.SURVEYING if own.layout.survey_length else Reason.LEARNING
+    if touched:
+        return Reason.TOUCHED
+    _survey(network, len(state.known_extra))
+    return Reason.SURVEYING if network.own[0].layout.survey_length else Reason.LEARNING
 
 
 @inlined
-def _mark_learned(network: Network) -> None:
-    for k in range(len(network.signals)):
-        network.learned_at[k] = network.signals[k]
+def _survey(network: Network, extras: int) -> None:
+    progress, survey, joints = (
+        network.own[0].progress,
+        network.training.survey,
+        len(network.outputs),
+    )
+    progress.surveyed += 1.0
+    for k in range(2 * joints + extras):
+        at = (
+            SUMS * (k % joints) + POSITION + k // joints
+            if k < 2 * joints
+            else (SUMS - 2) * joints + k
+        )
+        value, to = window_mean(network, at), k + joints * (k >= 2 * joints)
+        miss = value - survey[0, to]
+        survey[0, to] += miss / progress.surveyed
+        survey[1, to] += miss * (value - survey[0, to])
 
 
 @kernel
 def _update_joint(state: State, network: Network, j: int) -> None:
     loop, memory, progress = state.loop[0], network.memory, network.own[0].progress
-    joint, output = state.joints[j], network.outputs[j]
-    indices, values = network.indices[SAMPLE], network.values[SAMPLE]
-    channel, count = output.place.output, add_timing(network, output, loop.setup.hop)
-    network.predicted[channel] = output.sample.target
-    spread = prepare(memory, channel, indices, values, count, network.predicted)
-    error = joint.prediction.error = memory.errors[channel]
-    if not abs(error) + spread < 1e100:
+    joint, output, plant = state.joints[j], network.outputs[j], state.loop[0].setup.plant
+    fit, sample, channel = output.fit, output.sample, output.place.output
+    indices, values = network.wiring.indices[SAMPLE], network.wiring.values[SAMPLE]
+    functions = take_sample(network, j, plant, progress.samples <= 1)
+    count = add_timing(network, output, functions, loop.setup.hop)
+    joint.prediction.error = sample.plain_error
+    if not abs(sample.plain_error) < 1e100:
         joint.prediction.error = 0.0
-        distrust(joint.gate, output)
+        gate.distrust(output)
         return
     # A wild command is in its own slope too, where it would pass for a matter of timing.
-    if (
-        output.fit.unit > 0.0
-        and (output.sample.slope * loop.setup.hop) ** 2 > _WILD**2 * output.fit.power
-    ):
+    if fit.unit > 0.0 and (sample.slope * loop.setup.hop) ** 2 > _WILD**2 * fit.power:
+        progress.quarantine = _OVERLAP
         return
-    update_confidence(state, network, j, spread)
-    informative = progress.reason in (Reason.LEARNING, Reason.SURPRISED, Reason.FROZEN)
-    if informative:
-        if loop.setup.plant.jump_share or abs(joint.target.error) < 4.0 * joint.limits.tolerance:
-            # Only a command that the model half expected may raise the correction's cap.
-            expected = 2.0 * abs(output.sample.target - error)
-            set_peak(joint.gate, max(joint.gate.peak, min(abs(output.sample.target), expected)))
-        if (
-            network.own[0].window.blocks * loop.setup.plant.freshness
-            > _START * loop.setup.blocks_per_hop
-        ):
-            appraise_prediction(state, network, j, error)
-    note_error(output, output.sample.target, error)
-    if informative and loop.setup.learning:
-        _learn(state, network, j, count, spread)
-
-
-@spliced
-def _learn(state: State, network: Network, j: int, count: int, spread: float) -> None:
-    loop, memory, progress = state.loop[0], network.memory, network.own[0].progress
-    joint, output = state.joints[j], network.outputs[j]
-    indices, values = network.indices[SAMPLE], network.values[SAMPLE]
-    channel, error = output.place.output, joint.prediction.error
-    least_squares = memory.settings[0].kind >= RLS
-    if not output.change.worse_for:
-        square = output.sample.target**2
-        if (
-            output.fit.updates > YOUNG and output.fit.power
-        ):  # a wild command must not rescale the priors
-            square = min(square, 25.0 * output.fit.power)
-        output.fit.power += (square - output.fit.power) / min(output.fit.updates + 1.0, 1000.0)
-    floor = max(output.fit.power, 1e-200) / output.fit.precision
-    doubt = spread * floor if least_squares else 0.0
-    # Static friction explains a wide band of commands, so reversals have a noise of their own.
-    noise = (
-        max(output.fit.noise, output.fit.reversal_noise)
-        if output.fit.reversing
-        else output.fit.noise
-    )
-    if not output.fit.reversing:
-        try_kept_weights(network, output, count)
-        if watch_for_change(state, network, j, error, floor + noise + doubt):
-            note_trouble(network)
-    if output.change.reopening:
-        go_on_reopening(network, output)
-        spread = prepare(memory, channel, indices, values, count, network.predicted)
-        doubt = spread * floor if least_squares else 0.0
-    elif output.change.surprises and not output.fit.reversing:
-        progress.reason = Reason.SURPRISED
+    if progress.reason not in (Reason.LEARNING, Reason.FROZEN, Reason.TOUCHED):
+        gate.note_error(output, sample.plain_target, sample.plain_error)
         return
 
-    # The part of the error that the weights' own uncertainty does not account for.
-    unexplained = error**2 * (floor + noise) / (floor + noise + doubt)
-    # A wild sample counts for next to nothing, but its successors must not suffer for long.
-    most = 4.0 * (floor + noise) if output.fit.updates > YOUNG else np.inf
-    noise += (0.2 if unexplained > noise else 0.05) * (unexplained - noise)
-    if output.fit.reversing:
-        output.fit.reversal_noise = min(noise, most)
-    else:
-        output.fit.noise = min(noise, most)
-    # Early samples are aligned with a guessed delay, and must not pin the weights for ever.
-    early = 0.1 * output.fit.power * np.exp(-output.fit.updates / _SETTLING)
-    weight = floor / (floor + noise + early) if least_squares else 1.0
-    before = at_reference(network, output)
+    changes.go_on_reopening(network, output)
+    growth.go_on_pruning(network, output)
+    memory.errors[channel] = sample.target
+    spread = prepare(memory, channel, indices, values, count, memory.errors)
+    error, floor = memory.errors[channel], max(fit.power, 1e-200) / fit.precision
+    doubt = spread * floor if least_squares(memory.settings[0]) else 0.0
+    q, v = window_mean(network, SUMS * j + POSITION), window_mean(network, SUMS * j + VELOCITY)
+    predicted = sample.plain_target - sample.plain_error
+    if progress.reason != Reason.TOUCHED:
+        gate.note_target(loop, joint, sample.plain_target, predicted, q, v)
+    gate.appraise(state, j, output, sample.plain_target, sample.plain_error, doubt)
+    gate.note_error(output, sample.plain_target, sample.plain_error)
+    changes.watch_for_contact(state, j, output, doubt)
+    if plant.jointed and progress.reason != Reason.TOUCHED:
+        fit_roughly(network, j, plant, loop.timing.delay + 0.5 * loop.setup.period)
+    if progress.reason != Reason.LEARNING or output.change.contact:
+        return
+
+    weight = _weigh(state, network, j, error, doubt)
+    before = plain_prediction(network, output, functions)
     if not commit(memory, channel, indices, values, count, weight):
         return
-    absorb(joint, at_reference(network, output) - before)
-    after = output.sample.target - predict_output(memory.weights, channel, indices, values, count)
-    note_error(output, output.sample.target, after)
-    output.fit.prior_power += 0.02 * (error**2 - output.fit.prior_power)
-    output.fit.posterior_power += 0.02 * (after**2 - output.fit.posterior_power)
-    output.fit.updates += 1.0
-    if output.fit.updates == YOUNG and output.place.timing >= 0 and output.fit.power > 0.0:
-        output.fit.unit = np.sqrt(output.fit.power) / (_TIMING_SPREAD * loop.setup.hop)
+    if loop.duty.commanding:
+        gate.absorb(joint.gate, reweigh(network, output, joint.forward))
+    learned = plain_prediction(network, output, functions) - before
+    gate.note_error(output, sample.plain_target, sample.plain_error - learned)
+    after = sample.target - predict_output(memory.weights, channel, indices, values, count)
+    fit.prior_power += 0.02 * (error**2 - fit.prior_power)
+    fit.posterior_power += 0.02 * (after**2 - fit.posterior_power)
+    fit.updates += 1.0
+    if fit.updates == YOUNG and fit.power > 0.0:
+        fit.unit = (
+            np.sqrt(fit.power) / (_TIMING_SPREAD * loop.setup.hop) * (output.place.timing >= 0)
+        )
+        fit.load_unit = fit.load_unit or _LOAD_UNIT * np.sqrt(fit.power)
+    if fit.updates > 2 * YOUNG:
+        changes.watch_for_change(state, j, output)
+        growth.try_candidates(network, output, error, weight / floor)
+        ripple.search(network, j, q, error * np.sqrt(weight / floor))
+
+
+@inlined
+def _weigh(state: State, network: Network, j: int, error: float, doubt: float) -> float:
+    """Update the joint's power and noise, and return the sample's weight."""
+    fit, change, knobs = network.outputs[j].fit, network.outputs[j].change, state.knobs
+    square = network.outputs[j].sample.plain_target ** 2
+    if fit.updates > YOUNG and fit.power:  # a wild command must not rescale the priors
+        square = min(square, 25.0 * fit.power)
+    if not change.worse_for:
+        fit.power += (square - fit.power) / min(fit.updates + 1.0, _POWER_MEMORY)
+    floor = max(fit.power, 1e-200) / fit.precision
+    # The part of the error that the weights' own uncertainty does not account for.
+    usual = floor + fit.noise
+    unexplained = error**2 * usual / (usual + doubt)
+    surprise = max(unexplained - knobs[1] * usual, 0.0)
+    # A wild sample counts for next to nothing, but its successors must not suffer for long.
+    heard = min(unexplained, knobs[2] * usual) if fit.updates > YOUNG else unexplained
+    fit.noise += max(knobs[3], 1.0 / (1.0 + fit.updates)) * (heard - fit.noise)
+    # Early samples are aligned with a guessed delay, and must not pin the weights for ever.
+    early = knobs[4] * fit.power * np.exp(-fit.updates / _SETTLING)
+    if least_squares(network.memory.settings[0]):
+        return floor / (floor + max(fit.noise + surprise + early, knobs[5] * doubt))
+    return usual / (usual + surprise)

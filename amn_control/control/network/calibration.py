@@ -15,4 +15,6 @@ CALIBRATION: dict[str, Callable[[Output], float]] = {
     "updates": lambda output: output.fit.updates,
     "trusted": lambda output: output.trust.trusted,
     "vouched": lambda output: output.trust.vouched,
+    "load_unit": lambda output: output.fit.load_unit,
+    "usual_plain": lambda output: output.change.usual_plain,
 }

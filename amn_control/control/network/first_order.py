@@ -54,7 +54,7 @@ def add_extra_terms(terms: Terms, centres: np.ndarray, units: np.ndarray) -> Non
     """Each extra input acts alone, and scales each joint's position and velocity."""
     count = len(terms.joints)
     products: dict[Product, np.ndarray] = {}
-    for k in range(3 * count, len(terms.inputs)):
+    for k in range(3 * count, len(centres)):
         extra = Factor(k, "value", centres[k], units[k])
         products[(extra,)] = np.full(count, 0.3)
         for j in range(2 * count):

@@ -9,6 +9,7 @@ from amn_control.bases.basis import Basis
 from amn_control.bases.products import Factor, Products
 from amn_control.bases.sums import Sum, Term
 from amn_control.control.network.lattices import Span, lattice
+from amn_control.control.network.signals import DERIVED
 
 Product = tuple[Factor, ...]
 
@@ -16,10 +17,17 @@ Product = tuple[Factor, ...]
 class Terms:
     """A spread is a weight's prior deviation over the RMS of that joint's target."""
 
-    def __init__(self, kind: str, joints: Sequence[str], inputs: Sequence[str]) -> None:
+    def __init__(
+        self, kind: str, joints: Sequence[str], inputs: Sequence[str], has_body: bool = False
+    ) -> None:
+        self.has_body = has_body
         self.kind, self.joints, self.inputs = kind, joints, inputs
         self._terms: list[Term] = []
         self._spreads: list[np.ndarray] = []
+
+    def derived(self, j: int, quantity: int) -> int:
+        """The input that holds one of the joint's DERIVED signals."""
+        return self.inputs.index(f"{self.joints[j]}/{DERIVED[quantity]}")
 
     def add(self, name: str, basis: Basis, spreads: ArrayLike, times: Sequence[int] = ()) -> None:
         """`spreads` broadcasts to (joints, basis.size)."""

@@ -53,6 +53,14 @@ ControlSettings = TypedDict(
                 live=True,
             ),
         ],
+        "gravity_compensated": Annotated[
+            bool | None,
+            Parameter(
+                None,
+                "Whether the drives carry the arm's weight. If false, a new torque controller "
+                "holds the URDF's weight from its first command. If unset, that is learned.",
+            ),
+        ],
         "continuous_joints": Annotated[
             list[str], Parameter([], "Joints that wrap at ±π, beside the URDF's.")
         ],

@@ -77,7 +77,7 @@ def rest_governor(joint: Joint) -> None:
 
 @inlined
 def anchor_integral(joint: Joint) -> None:
-    joint.stall.anchor_integral = joint.pid.integral
+    joint.stall.anchor_integral = joint.pid.integral + joint.observer.load
 
 
 @inlined
@@ -167,7 +167,10 @@ def _anchor(joint: Joint) -> None:
     stall = joint.stall
     stall.anchor, stall.seconds, stall.owed = joint.sensed.position, 0.0, 0.0
     if not stall.strained and joint.watch.calm:
-        stall.anchor_error, stall.anchor_integral = stall.usual_error, joint.pid.integral
+        stall.anchor_error, stall.anchor_integral = (
+            stall.usual_error,
+            joint.pid.integral + joint.observer.load,
+        )
         stall.was_saturated = False
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from amn_control.control.network.inputs import set_motion
-from amn_control.control.network.state import Network
-from amn_control.control.step import feedforward, gate, governor, halt, pid
+from amn_control.control.network.state import SCRATCH, Network
+from amn_control.control.step import feedforward, gate, governor, halt, observer, pid
 from amn_control.control.step.maths import blend, clip, nominal, usable
 from amn_control.control.step.readings import in_own_turn
 from amn_control.control.step.state import Joint, Loop, State
@@ -26,6 +26,8 @@ def apply_law(state: State, network: Network) -> None:
     feedforward.feed_forward(state, network, dt)
     gate.admit(state, network, dt)
     _command(state, dt)
+    if loop.setup.plant.carries_load and loop.setup.plant.jointed:
+        observer.observe_load(state, network, dt)
 
 
 @kernel
@@ -58,7 +60,6 @@ def _command(state: State, dt: float) -> None:
             if loop.duty.taking_over:
                 governor.anchor_integral(joint)
         beyond = joint.pid.command - nominal(plant, joint.sensed.position, joint.sensed.velocity)
-        gate.appraise_correction(state, j, beyond, dt)
         score, square = joint.score, joint.target.error**2
         score.recent += blend(dt, _RECENT * setup.hop) * (square - score.recent)
         score.settled += blend(dt, _SETTLED * setup.hop) * (square - score.settled)
@@ -93,14 +94,15 @@ def command_blind(state: State, network: Network, after: float) -> float:
         q, v, a = halt.braked(
             joint.sensed.position, halt.speed_to_brake(loop, joint), duration, after
         )
-        set_motion(network, j, q, v, a)
-    feedforward.at_motion(state, network, out)
+        set_motion(network, SCRATCH, j, q, v, a)
+    feedforward.in_steady_motion(network, state.known_extra)
+    outputs = network.wiring.predicted[SCRATCH]
     for j in range(len(out)):
         joint = state.joints[j]
         if plant.carries_load:
-            out[j] = gate.admitted(loop, joint, network.outputs[j], out[j]) + pid.support(
-                loop, joint
-            )
+            out[j] = gate.admitted(
+                loop, joint, network.outputs[j], outputs[network.outputs[j].place.output]
+            ) + pid.support(loop, joint)
         else:
             out[j] = joint.pid.command - joint.sensed.turns if plant.sets_pose else 0.0
         out[j] = clip(out[j], joint.limits.low, joint.limits.high)

@@ -42,9 +42,14 @@ def confine_integral(pid: Pid, centre: float, reach: float) -> None:
 def hand_over(joint: Joint, change: float) -> None:
     """The correction has changed by this much, and the command must not."""
     if joint.limits.i > 0.0:
-        joint.pid.integral -= change
+        joint.pid.integral -= change * (not joint.observer.active)  # or else the observer takes it
         joint.pid.steady -= change
         joint.pid.lasting -= change
+
+
+@inlined
+def add_to_integral(pid: Pid, load: float) -> None:
+    pid.integral += load
 
 
 @inlined
@@ -64,7 +69,7 @@ def keep_only_support(loop: Loop, joint: Joint, error: float, wild: bool) -> Non
     """Drop whatever has wound up, given the error from now on."""
     pid, stiffness = joint.pid, joint.limits.p * (1.0 - loop.halt.softening) ** 2
     pid.steady = pid.lasting if wild else support(loop, joint)
-    pid.integral, pid.withheld = pid.steady - stiffness * error, 0.0
+    pid.integral, pid.withheld = pid.steady - stiffness * error - joint.observer.load, 0.0
 
 
 @inlined
@@ -104,7 +109,7 @@ def complete_command(loop: Loop, joint: Joint, base: float, own_load: bool, dt: 
     # A tight rate limit on the feedback would make it ring, so reference steps have their own.
     pid.withheld += limits.p * target.step * plant.jointed
     pid.withheld -= within(pid.withheld, limits.slew * dt)
-    fixed -= pid.withheld
+    fixed += joint.observer.load - pid.withheld
     reset = limits.i
     if bandwidth < 1.0:
         reset = bandwidth**3 * min(reset, _GENTLE_RESET * limits.p**2 / (limits.d + 1e-30))
@@ -120,7 +125,7 @@ def complete_command(loop: Loop, joint: Joint, base: float, own_load: bool, dt: 
         pid.integral = gained = 0.0
         if own_load and (plant.carries_load or (plant.sets_pose and limits.i > 0)):
             # Only what carries the load goes on: the damping must be free to brake.
-            pid.integral = pid.command - base - correction - spring
+            pid.integral = pid.command - base - correction - spring - joint.observer.load
     elif starts_from_pose(loop):
         pid.command, dt, gained = sensed.position, 0.0, 0.0
     elif rebased and abs(sensed.position - sensed.last_position) > limits.tolerance:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from amn_control.control.adapt.delay import set_delay
+from amn_control.control.network.arm import K
 from amn_control.control.plants import PLANTS, Plant
 from amn_control.control.settings.description import JointLimits
 from amn_control.control.settings.parameter import ParameterError
@@ -16,6 +17,9 @@ from amn_control.jit.records import column, rows_of
 
 _BLOCK, _HOP = 0.008, 0.04  # s: between evaluations of the basis, and between samples
 _FEWEST_BLOCKS = 3
+KNOBS = np.array(
+    [0.0, 4.0, 16.0, 0.02, 0.1, 2.0, 0.22, 8.0, 0.07, 15.0, 1e-3, 0, 1, 2, 1, 1, 1, 9, 0.02, 0.6, 0.2, 0, 5, 150, 0.07, 0.3, 0.01, 1, 0.06, 0.9, 0.15]
+)
 _LONGEST_DELAY, _LONGEST_DELAY_PERIODS = 0.5, 100
 _RISE_TIME = 0.005  # s from zero to the effort limit
 _TOLERANCE, _REJOIN_SPEED = 0.05, 0.5  # rad and rad/s
@@ -29,7 +33,7 @@ def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
     setup, plant = loop[0].setup, PLANTS[settings["command_interface"]]
     # A first-order plant's rate is a difference of measurements, which one step makes too noisy.
     steps = max(round(_BLOCK / period), 1 if plant.jointed else 2)
-    blocks = max(round(_HOP / (steps * period)), _FEWEST_BLOCKS)
+    blocks = max(round(K.get("hop", _HOP) / (steps * period)), _FEWEST_BLOCKS)
     setup.plant, setup.period, setup.hop = plant, period, blocks * steps * period
     setup.block_steps, setup.blocks_per_hop = steps, blocks
     setup.joints_per_step = -(-count // (blocks * steps - 1))
@@ -51,7 +55,8 @@ def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
         np.array([min(max(0.0, joint.limits.low), joint.limits.high) for joint in joints]),
         rows_of(Sighting, len(Event)),
         np.zeros(ring),
-        np.zeros((ring, 2, count)),
+        np.zeros((ring, 2, 2 * count)),
+        KNOBS,
     )
     apply_live(state, settings)
     return state
@@ -101,7 +106,7 @@ def _set_limits(
     limits.cap = _given(given["limits.correction"], -1.0)
     limits.continuous = urdf.continuous and (not plant.sets_pose or high - low == math.inf)
     limits.tolerance = _given(given["limits.error"], _TOLERANCE * unit)
-    limits.top_speed, limits.braking = urdf.velocity, _BRAKING * unit
+    limits.top_speed, limits.braking, limits.unit = urdf.velocity, _BRAKING * unit, unit
     limits.rejoin_speed = min(_REJOIN_SPEED * unit, 0.5 * urdf.velocity)
 
 

@@ -49,6 +49,7 @@ class Limits:
     rejoin_speed: float  # position / s, at which the joint glides back to its reference
     top_speed: float  # position / s: the URDF's limit
     braking: float  # position / s^2, in a stop
+    unit: float  # position that stands for a radian
     continuous: bool  # the position wraps at ±π
 
 
@@ -202,6 +203,10 @@ class Forward:
     """The network's output for one joint. Written by `feedforward.py`."""
 
     value: float  # command
+    linear: float  # command: the weights times the active functions
+    course: float  # command: the sum of the value's changes, without those that learning made
+    jump: float  # command: how far a step of the target has just moved the value
+    usable: bool
     lagged: float  # command: the raw output, through this joint's own lag
 
 
@@ -211,21 +216,35 @@ class Gate:
     correction: float  # command: share * forward + carry, capped and rate-limited
     share: float  # from 0 to 1
     carry: float  # command: hides jumps of the weights, and decays
+    doubt: float  # the prediction's recent variance over the target's
     confidence: float  # from 0 to 1, by the prediction's variance
-    peak: float  # command: the largest that was learned from
-    # The command beyond the nominal one, and the same less the forward term: two low-passes of
-    # each, and the power of their difference.
-    effect_low: float
-    effect_mean: float
-    effect_power: float
-    rest_low: float
-    rest_mean: float
-    rest_power: float
+    peak: float  # command: the largest that was learned from, beyond what the motion allows
+    pace: float  # position / s: the target's recent speed
+    on_probation: bool  # a saved model was applied from the first command
+    # Beside another controller that holds a load:
     error_power: float  # position^2: recent tracking error
     plain_error_power: float  # the same without a correction
-    plain_samples: float
+    plain_seconds: float  # for which that was seen
     benched_for: float  # s until the correction may return
     bench: float  # s: the length of the latest such spell
+
+
+class Observer:
+    """One joint's unexplained load. Written by `observer.py`."""
+
+    load: float  # command
+    usual: float  # command: the load before the payload last changed
+    unexplained: float  # command: what is still missing from that, smoothed
+    error: float  # position, in the step before
+    error_rate: float  # position / s
+    change: float  # of that rate, in this step
+    bias: float  # position / s: of the driver's velocity
+    mean_error: float  # position
+    side: float  # of the latest swing of what is unexplained
+    swings: int  # in quick succession
+    pause: float  # s since the latest
+    known: bool  # the step before can be differenced
+    active: bool
 
 
 class Pid:
@@ -262,7 +281,14 @@ class Duty:
     commanding: bool  # the plant's present command is our last one
     taking_over: bool  # the next command goes on from another controller's
     braking_time: float  # s for which the latest blind command still changes
+    guided: bool  # the latest step has a target that the plant was meant to follow
     unlearned: bool  # the latest step has yet to be learned from
+
+
+class Caution:
+    """Written by `observer.py`."""
+
+    share: float  # of the observer's bandwidth that was given up
 
 
 class Timing:
@@ -284,6 +310,7 @@ class Loop:
     duty: Duty
     halt: Halt
     timing: Timing
+    caution: Caution
     ring: Ring
 
 
@@ -297,6 +324,7 @@ class Joint:
     forward: Forward
     gate: Gate
     pid: Pid
+    observer: Observer
     score: Score
     prediction: Prediction
 
@@ -323,6 +351,7 @@ class Event(IntEnum):
     MISTAKEN = 7
     UNSURE = 8
     CHANGED = 9
+    TOUCHED = 10
 
 
 class Sighting:
@@ -342,7 +371,8 @@ class State(NamedTuple):
     out: np.ndarray  # (joints,): the command
     events: Rows[Sighting]  # by Event
     times: np.ndarray  # a ring of the times of past commands
-    history: np.ndarray  # (ring, 2, joints): each command, and the integral of those before
+    history: np.ndarray  # (ring, 2, 2 * joints): commands, then courses; and their integrals
+    knobs: np.ndarray
 
 
 @inlined

@@ -18,6 +18,7 @@ _STEP_RESPONSE = 30.0  # 1/s: the speed at which a joint may follow a small step
 _OVERSPEED = 1.1  # times the URDF's velocity limit
 _SETTLING = 1.0  # s after a start in which a joint may sag
 _STRAY = 4.0  # tolerances that a joint may be moved away from its target
+_CATCHING_UP = 0.5  # of the range of speeds
 _BLIND = 1.0  # s, and at least _MANY periods, for which a load may be held without readings
 _MANY = 50.0
 _RESETS = 5.0  # integral times in which a loop must begin to recover
@@ -68,7 +69,11 @@ def judge(loop: Loop, joint: Joint, widest_command: float, dt: float) -> Cause:
         return Cause.TOO_FAST
     # A torque joint without integral gain is meant to yield.
     if own_loop and not plant.sets_speed and (plant.sets_pose or limits.i > 0.0):
-        _add_stray(joint, excess * dt if watch.seconds > _SETTLING else 0.0)
+        # In motion, a joint that lags also has to catch up.
+        catching_up = _CATCHING_UP * (watch.asked.high - watch.asked.low)
+        astray = excess - clip(excess, -catching_up, catching_up)
+        _add_stray(joint, astray * dt if watch.seconds > _SETTLING else 0.0)
+        watch.stray -= clip(watch.stray, -catching_up * dt, catching_up * dt) * (astray == 0.0)
         if abs(watch.stray) > _STRAY * limits.tolerance:
             return Cause.STRAYED
     watch.calm = watch.swings < 2 and abs(watch.stray) < 0.5 * limits.tolerance

@@ -9,8 +9,9 @@ import numpy as np
 
 from amn_control.bases.reserved import RateOf
 from amn_control.bases.sums import Sum
-from amn_control.control.model import QUANTITIES, Model, input_names
+from amn_control.control.model import Model
 from amn_control.control.network.design import TIMING
+from amn_control.control.network.signals import QUANTITIES, input_names
 from amn_control.control.plants import PLANTS, nominal
 from amn_control.experiments.fit.rows import inputs_of
 from amn_control.experiments.logs.csv_writer import write_csv
