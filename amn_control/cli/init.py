@@ -42,9 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     add(
         "--gravity-compensated",
-        action="store_const",
-        const=True,
-        help="the arm holds its own weight at zero effort, as UR and Franka arms do",
+        action=argparse.BooleanOptionalAction,
+        help="whether the arm holds its own weight at zero effort, as UR and Franka arms do",
     )
     add(
         "--direct-drive",
@@ -68,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
 
     torque = PLANTS[args.interface].torque
     if args.gravity_compensated is not None and not torque:
-        raise ValueError("--gravity-compensated is for --interface effort")
+        raise ValueError("--gravity-compensated and its opposite are for --interface effort")
     if not 0 <= args.delay <= _LONGEST_DELAY:
         raise ValueError(f"--delay must be 0 to {_LONGEST_DELAY} periods, not {args.delay:g}")
     urdf = read_description(args.description, args.mappings)

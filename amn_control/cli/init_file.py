@@ -22,7 +22,7 @@ TEMPLATE = """\
     command_interface: {interface}
     # The rate of joint_states, in Hz.
     update_rate: {rate!r}
-
+{gravity}
     # topics:
     #   state: /joint_states
     #   command: /forward_command_controller/commands
@@ -38,6 +38,10 @@ TEMPLATE = """\
     # Links' inertias and joints' limits. Joints that are not commanded count as fixed at zero.
     robot_description: |
 {urdf}
+"""
+GRAVITY = """
+    # Whether the drives carry the arm's weight. A wrong value makes the arm drop or rise.
+    {}gravity_compensated: {}
 """
 LIMITS = """
     # The motors' limits. They hold even if robot_description is replaced.
@@ -74,9 +78,11 @@ def check_robot(urdf: str, joints: Sequence[str], torque: bool, given: Sequence[
 
 def parameter_file(urdf: str, joints: list[str], interface: str, loop: Loop, model: str) -> str:
     limits, urdf = joint_limits(urdf, joints), dynamics_only(urdf, joints)
-    bounds = ""
+    gravity = bounds = ""
     if PLANTS[interface].torque:
         gains = effort_gains(joints, limits, dynamics_of(urdf, joints), loop)
+        unknown = loop.gravity_compensated is None
+        gravity = GRAVITY.format("# " * unknown, json.dumps(bool(loop.gravity_compensated)))
         efforts = np.array([limit.effort for limit in limits])
         bounds = LIMITS.format(_rows(joints, 12, min=-efforts, max=efforts))
     else:
@@ -90,6 +96,7 @@ def parameter_file(urdf: str, joints: list[str], interface: str, loop: Loop, mod
         joints=json.dumps(joints),
         interface=interface,
         rate=loop.rate,
+        gravity=gravity,
         model=json.dumps(model, ensure_ascii=False),
         advice=textwrap.indent(textwrap.fill(advice, 92), "    # "),
         gains=_rows(joints, 3, p=gains[0], i=gains[1], d=gains[2]),

@@ -49,10 +49,11 @@ def effort_gains(
     sag = _sag(limits, links, loop)
     if sag.max() <= MOST_SAG:
         return _gains(limits, links, loop)
-    known = loop._replace(gravity_compensated=True)
+    known = loop._replace(gravity_compensated=bool(loop.gravity_compensated))
     faster = [loop._replace(rate=rate) for rate in _RATES if rate > loop.rate]
     ways = {
-        "give --gravity-compensated if the drives carry the weight": [known],
+        "say whether the drives carry the weight, with --gravity-compensated or "
+        "--no-gravity-compensated": [known],
         "give --delay {0.delay:g} if commands arrive that soon": [
             loop._replace(delay=delay) for delay in (3, 2, 1) if delay < loop.delay
         ],

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from amn_control.bases.rigid_body import RigidBody
-from amn_control.checks import numbers
+from amn_control.checks import finite, numbers, positive, whole
 from amn_control.control.adapt.delay import set_delay
-from amn_control.control.adapt.mounting import found_up
 from amn_control.control.loop import (
     CHORE,
     COMMAND,
@@ -20,41 +18,24 @@ from amn_control.control.loop import (
     NO_COMMAND,
     OBSERVE,
     STOP,
-    Parts,
-    boxed,
     run,
 )
 from amn_control.control.model import Model
 from amn_control.control.network.design import (
     described_body,
     limits_of,
-    new_model,
-    survey_length,
 )
-from amn_control.control.network.layout import Arrangement, private_copy
 from amn_control.control.network.state import Chore
-from amn_control.control.network.suitability import check_suits
-from amn_control.control.plants import PLANTS
-from amn_control.control.settings.schema import Settings, changed, validate, validate_changes
+from amn_control.control.preparation import ROWS, Prepared, Workshop
+from amn_control.control.settings.schema import Settings, validate, validate_changes
 from amn_control.control.snapshot import snapshot_of
 from amn_control.control.status import Status, Telemetry, cause_of_stop, status_of
 from amn_control.control.step.halt import end_stop, request_stop
 from amn_control.control.step.maths import LARGEST
+from amn_control.control.step.payload import HEAVIEST_ANNOUNCED, announce
 from amn_control.control.step.setup import apply_live, new_state
-from amn_control.jit import Box
+from amn_control.jit.boxes import INTEGER, NUMBER, by_address
 from amn_control.jit.records import column
-
-_ROWS = 1024  # that `observe_many` hands over at a time
-
-
-class Prepared(NamedTuple):
-    """A model that is ready for `Controller.install`."""
-
-    model: Model
-    arrangement: Arrangement
-    parts: Parts
-    box: Box
-    awaits_pose: bool
 
 
 class Controller:
@@ -68,8 +49,8 @@ class Controller:
         """`body` replaces the rigid-body term that `robot_description` would give."""
         self.settings, self.joints = settings, settings["joints"]
         self.limits = limits_of(settings)
-        self._body = body or described_body(settings)
         state = self._state = new_state(settings, self.limits)
+        self._workshop = Workshop(settings, body or described_body(settings), state)
         self._position = column(state.given, lambda given: given.position)
         self._velocity = column(state.given, lambda given: given.velocity)
         self._given_command = column(state.given, lambda given: given.command)
@@ -89,8 +70,7 @@ class Controller:
         else:
             self.install(self.prepare())
         # Compile all that the loop and its diagnostics call. This entry skips numba's dispatch.
-        run(self._box, 0, 0.0, 0)
-        self._run = run.get_overload(run.signatures[0])  # type: ignore[attr-defined]
+        self._run = by_address(run, self._prepared.box, INTEGER, NUMBER, INTEGER)
         self.status()
 
     @classmethod
@@ -135,7 +115,7 @@ class Controller:
         return self._act(COMMAND, time, position, velocity, nominal, extra)
 
     def learn(self) -> None:
-        if self._run(self._box, LEARN, 0.0, 0) & CHORE:
+        if self._run(self._address, LEARN, 0.0, 0) & CHORE:
             self._do_chore()
 
     def observe(
@@ -173,9 +153,9 @@ class Controller:
                 self.observe(time.item(), position, velocity, command, extra)
                 errors[done], done = np.nan, done + 1
                 continue
-            parts, rows = self._prepared.parts, min(_ROWS, len(times) - done)
+            parts, rows = self._prepared.parts, min(ROWS, len(times) - done)
             np.concatenate([c[done : done + rows] for c in columns], axis=1, out=parts.rows[:rows])
-            used = self._run(self._box, OBSERVE | LEARN, 0.0, rows)
+            used = self._run(self._address, OBSERVE | LEARN, 0.0, rows)
             errors[done : done + used], done = parts.errors[:used], done + used
             self.learn()
         return errors
@@ -190,8 +170,8 @@ class Controller:
         if extra is not None:
             _fill(self._state.extra, extra, "extra")
         if self._prepared.awaits_pose and (np.abs(self._position) < 1e6).all():
-            self.install(self._prepare_new(self._position))
-        report = self._run(self._box, actions, float(time), 0)
+            self.install(self._workshop.new(self._position))
+        report = self._run(self._address, actions, float(time), 0)
         if report & NO_COMMAND:
             raise ValueError(
                 f"there is no pose to hold: {self.joints} are at {self._position}, and must be "
@@ -237,7 +217,7 @@ class Controller:
         if not self._state.loop[0].clock.accepted:
             return None
         latest = self._state.out.copy()
-        self._run(self._box, STOP, float(after), 0)
+        self._run(self._address, STOP, float(after), 0)
         stop, self._state.out[:] = self._state.out.copy(), latest
         return stop
 
@@ -251,10 +231,27 @@ class Controller:
             duty = self._state.loop[0].duty
             duty.taking_over, duty.commanding = True, False
 
+    def set_payload(self, mass: float, centre: ArrayLike | None = None, tool: int = 0) -> None:
+        """Announce the mass, in kg, that the tool takes up from now on; 0 when it lets go.
+
+        `centre` is in m, in the last joint's frame. `tool` counts a branched robot's last links.
+        """
+        tools = self._prepared.parts.network.wiring.tools
+        if not len(tools):
+            raise ValueError("a payload needs a model that was made with a robot_description")
+        heaviest = HEAVIEST_ANNOUNCED * tools[whole("tool", tool, 0, len(tools) - 1)].limit
+        mass = positive("mass", mass, or_zero=True, below=heaviest)
+        announce(tools[tool], mass, None if centre is None else finite("centre", centre, 3))
+
     def status(self) -> Status:
         parts = self._prepared.parts
         return status_of(
-            self.settings, parts.state, parts.network, self._prepared.model.learner, self.stopped
+            self.settings,
+            parts.state,
+            parts.network,
+            self._prepared.model.learner,
+            self.stopped,
+            self._prepared.arrangement.found(),
         )
 
     def snapshot(self, reuse: Model | None = None) -> Model:
@@ -273,18 +270,13 @@ class Controller:
 
     def prepare(self, model: Model | None = None, name: str = "the model") -> Prepared:
         """Do the slow part of `load`, or of `reset` without a model. Any thread may call it."""
-        if model is None:
-            pose = column(self._state.joints, lambda joint: joint.sensed.position)
-            seen = self._state.loop[0].clock.accepted
-            return self._prepare_new(pose if seen else None)
-        check_suits(model, self.settings, name, self._body)
-        if not model.learner.weights.any() and not model.learner.support.any():
-            return self.prepare()  # saved before any motion, so its ranges are not yet set
-        return self._lay_out(private_copy(model))
+        pose = column(self._state.joints, lambda joint: joint.sensed.position)
+        seen = pose if self._state.loop[0].clock.accepted else None
+        return self._workshop.saved(model, name, seen) if model else self._workshop.new(seen)
 
     def install(self, prepared: Prepared) -> None:
         """Swap the model in. The correction fades from the old one to the new."""
-        self._prepared, self._box, loop = prepared, prepared.box, self._state.loop[0]
+        self._prepared, self._address, loop = prepared, prepared.address, self._state.loop[0]
         joints, outputs = self._state.joints, prepared.parts.network.outputs
         if not loop.setup.fixed_delay:
             set_delay(loop, prepared.model.delay)
@@ -292,50 +284,13 @@ class Controller:
         np.maximum(peaks, column(outputs, lambda output: output.place.peak), out=peaks)
         self._beside = bool(loop.setup.beside)
 
-    def _prepare_new(self, pose: np.ndarray | None) -> Prepared:
-        centres = np.zeros(3 * len(self.joints) + len(self._state.extra))
-        centres[: len(self.joints)] = 0.0 if pose is None else pose
-        prepared = self._lay_out(
-            new_model(self.settings, self._body, centres), survey_length(self.settings)
-        )
-        centred = self._body is None and PLANTS[self.settings["command_interface"]].jointed
-        return prepared._replace(awaits_pose=centred and pose is None)
-
     def _do_chore(self) -> None:
         network = self._prepared.parts.network
-        own = network.own[0]
-        chore, own.chore = own.chore, Chore.NOTHING
+        chore, network.own[0].chore = network.own[0].chore, Chore.NOTHING
         if chore == Chore.SORT:
             self._prepared.arrangement.sort()
-            return
-        if chore == Chore.REMOUNT:
-            up = found_up(network)
-            model = new_model(changed(self.settings, {"gravity_compensated": False}), self._body)
-            self.install(
-                self._lay_out(
-                    replace(
-                        model,
-                        up=(up / np.linalg.norm(up)).tolist(),
-                        delay=float(self._state.loop[0].timing.delay),
-                    )
-                )
-            )
-            return
-        centres, squares = network.training.survey
-        units = np.sqrt(squares / own.progress.surveyed)
-        # An input that has not moved yet is expected to move by a part of its own size.
-        units = np.where(units > 1e-6 * np.abs(centres) + 1e-30, units, 0.1 * np.abs(centres) + 0.1)
-        self.install(self._lay_out(new_model(self.settings, self._body, centres, units)))
-
-    def _lay_out(self, model: Model, survey: int = 0) -> Prepared:
-        count = len(self.joints)
-        limits = [joint.limits for joint in self._state.joints]
-        arrangement = Arrangement(model, self.joints, self.settings["model.extra_inputs"], limits)
-        arrangement.await_survey(survey)
-        network = arrangement.network
-        rows = np.zeros((_ROWS, 1 + 3 * count + len(self._state.extra)))
-        parts = Parts(self._state, network, rows, np.zeros((_ROWS, count)))
-        return Prepared(model, arrangement, parts, boxed(parts), False)
+        else:
+            self.install(self._workshop.surveyed(network))
 
 
 def _fill(buffer: np.ndarray, value: Any, name: str) -> None:

@@ -16,6 +16,7 @@ from amn_control.control.step.pid import adopt
 from amn_control.control.step.sensing import sense
 from amn_control.control.step.state import Event, State, note
 from amn_control.jit import Box, compiled, entry, kernel, pointer_into, spliced
+from amn_control.jit.boxes import address_of
 
 # What `run` does, as bits.
 COMMAND, OBSERVE, LEARN, STOP = 1, 2, 4, 8
@@ -32,8 +33,9 @@ class Parts(NamedTuple):
 
 
 @compiled
-def boxed(parts: Parts) -> Box:
-    return Box(parts)
+def boxed(parts: Parts) -> tuple[Box, int]:
+    box = Box(parts)
+    return box, address_of(box)
 
 
 @kernel
@@ -97,14 +99,14 @@ def _act(state: State, network: Network, actions: int, time: float) -> int:
 
 
 @entry
-def run(box: Box, actions: int, time: float, rows: int) -> int:
+def run(address: int, actions: int, time: float, rows: int) -> int:
     """Act on the sample in the State, or on each of the first `rows` of the Parts in turn.
 
     For STOP alone, `time` is how long states have been missing.
 
     With rows, it returns how many it used: it pauses when there is a chore for Python.
     """
-    parts = pointer_into(box)
+    parts = pointer_into(address)
     state, network, table, errors = parts.state, parts.network, parts.rows, parts.errors
     joints = len(state.joints)
     for row in range(max(rows, 1)):

@@ -60,7 +60,7 @@ PLANTS = {
     ),
     # Its inverse holds one more derivative, so its samples need smoothing.
     "velocity": _ARM._replace(
-        sets_speed=True, per_velocity=1.0, top_rate=50.0, pole=0.5,
+        sets_speed=True, per_velocity=1.0, top_rate=50.0, pole=0.75, zero=0.5,
         cap=0.25, cap_velocity=0.5, cap_acceleration=0.3,
     ),
     "twist": Plant(

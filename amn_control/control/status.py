@@ -68,6 +68,7 @@ class Status:
     advice: tuple[str, ...]
     figures: dict[str, float]  # by readable name
     stopped: str = ""  # why the controller has stopped, if it has
+    found: tuple[str, ...] = ()  # the structure that learning has grown
 
 
 def cause_of_stop(settings: Settings, state: State) -> str:
@@ -76,7 +77,12 @@ def cause_of_stop(settings: Settings, state: State) -> str:
 
 
 def status_of(
-    settings: Settings, state: State, network: Network, learner: Learner, stopped: str
+    settings: Settings,
+    state: State,
+    network: Network,
+    learner: Learner,
+    stopped: str,
+    found: tuple[str, ...],
 ) -> Status:
     loop, joints, outputs = state.loop[0], state.joints, network.outputs
     setup, clock, own = loop.setup, loop.clock, network.own[0]
@@ -117,6 +123,7 @@ def status_of(
         "visited basis functions": sum(visited),
         "smallest variance / prior": min(smallest),
         "largest variance / prior": max(largest),
+        "payload (kg)": column(network.wiring.tools, lambda tool: tool.mass).sum(),
         "dropped samples": clock.steps - clock.accepted,
     }
     name = type(learner.rule).__name__
@@ -134,7 +141,12 @@ def status_of(
         advice += (f"the loaded model goes on with its own rule, {rule}: reset it to change that",)
     reason = own.progress.reason if setup.learning else Reason.FROZEN
     return Status(
-        _REASONS[reason], warnings, advice, {k: float(v) for k, v in figures.items()}, stopped
+        _REASONS[reason],
+        warnings,
+        advice,
+        {k: float(v) for k, v in figures.items()},
+        stopped,
+        found,
     )
 
 

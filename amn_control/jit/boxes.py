@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba import extending, float64, typeof
+from numba import extending, float64, int64, typeof
 from numba.core import cgutils, types
 from numba.experimental import structref
 from numba.extending import models, register_model
@@ -11,7 +11,7 @@ from numba.extending import models, register_model
 from amn_control.jit.intrinsics import intrinsic
 
 # Argument types for `by_address`. A vector may have any stride.
-NUMBER, VECTOR, TABLE = float64, float64[:], float64[:, ::1]
+INTEGER, NUMBER, VECTOR, TABLE = int64, float64, float64[:], float64[:, ::1]
 
 
 @structref.register
@@ -61,6 +61,8 @@ def by_address(function: Any, box: Box, *arguments: Any) -> Callable[..., Any]:
 
 
 def payload_of(context: Any, builder: Any, box: Any, value: Any) -> Any:
+    if isinstance(box, _Address):
+        return value
     meminfo = context.make_helper(builder, box, value).meminfo
     return context.subtarget(enable_nrt=True).nrt.meminfo_data(builder, meminfo)
 
@@ -79,7 +81,7 @@ def contents(typing: Any, handle: Any) -> Any:
     box = handle.box if isinstance(handle, _Address) else handle
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = payload_of(context, builder, box, arguments[0]) if box is handle else arguments[0]
+        data = payload_of(context, builder, handle, arguments[0])
         payload = box.get_data_type()
         pointer = builder.bitcast(data, context.get_value_type(payload).as_pointer())
         return context.make_helper(builder, payload, ref=pointer).value

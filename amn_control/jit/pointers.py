@@ -62,4 +62,4 @@ def pointer_into(typing: Any, box: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return payload_of(context, builder, box, arguments[0])
 
-    return _Pointer(box.field_dict["value"])(box), build
+    return _Pointer(getattr(box, "box", box).field_dict["value"])(box), build

@@ -27,9 +27,6 @@ class RuleKind(IntEnum):
     UD = 4
 
 
-RLS, UD = RuleKind.RLS, RuleKind.UD
-
-
 class Unstable(IntEnum):
     """What LMS does with a sample that breaks its stability bound."""
 

@@ -124,6 +124,14 @@ def test_joints_keep_the_order_given(tmp_path):
     assert settings["gains.shoulder.p"] > 20 * settings["gains.wrist_roll.p"]
 
 
+@pytest.mark.parametrize(
+    ("options", "value"),
+    [([], None), (["--gravity-compensated"], True), (["--no-gravity-compensated"], False)],
+)
+def test_who_carries_the_weight_is_written_only_if_said(tmp_path, options, value):
+    assert written(tmp_path, DEMO_ARM, *options)["gravity_compensated"] is value
+
+
 def test_an_arm_that_holds_its_weight_gets_less_integral(capsys):
     gains = []
     for options in ([], ["--gravity-compensated"]):

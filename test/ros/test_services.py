@@ -120,6 +120,15 @@ def test_no_reset_overwrites_an_earlier_backup(rig, trained):
         np.testing.assert_array_equal(weights(backup), learned)
 
 
+def test_loads_and_resets_leak_no_memory(rig, trained):
+    rig, sizes = rig(model__path=trained("effort")).start(), []
+    for name in ["reset_model", "load_model"] * 15:
+        assert rig.call(name).success
+        rig.exchange()
+        sizes.append(rig.controller.megabytes())
+    assert sizes[-1] - sizes[9] < 10  # twenty models take 30 MB
+
+
 def test_a_full_disk_leaves_the_file_whole_and_fails_the_exit(rig, trained):
     path = Path(trained("effort"))
     rig, whole = rig(model__path=str(path)).start(), path.read_bytes()

@@ -46,8 +46,15 @@ def watch_for_change(state: State, j: int, output: Output) -> None:
     if change.worse_for > _WORSE_FOR:
         if output.trust.trusted:
             note(state, Event.CHANGED, j)
-        change.worse_for, change.usual_noise, change.reopened = 0, fit.noise, 0
-        change.reopening = max(9.0 * fit.noise / max(fit.power, 1e-200), 0.1)
+        start_afresh(output, max(9.0 * fit.noise / max(fit.power, 1e-200), 0.1))
+
+
+@inlined
+def start_afresh(output: Output, share: float) -> None:
+    """Give the joint's weights back this share of their prior variance."""
+    change = output.change
+    change.worse_for, change.usual_noise, change.reopened = 0, output.fit.noise, 0
+    change.reopening = share
 
 
 @kernel

@@ -17,7 +17,9 @@ def remember_command(state: State) -> None:
     last, head = loop.ring.head, (loop.ring.head + 1) % len(state.times)
     joints = len(state.joints)
     for j in range(2 * joints):
-        value = state.joints[j].pid.command if j < joints else state.joints[j - joints].forward.course
+        value = (
+            state.joints[j].pid.command if j < joints else state.joints[j - joints].forward.course
+        )
         history[head, 0, j], history[head, 1, j] = value, 0.0
         if loop.ring.stored:
             history[head, 1, j] = history[last, 1, j] + history[last, 0, j] * loop.clock.dt

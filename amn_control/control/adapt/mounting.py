@@ -3,12 +3,15 @@
 import numpy as np
 
 from amn_control.bases.kernels.rigid_body import sideways
+from amn_control.control.adapt.changes import start_afresh
 from amn_control.control.network.state import Network
-from amn_control.jit import compiled, inlined
+from amn_control.control.step.gate import treat_as_new
+from amn_control.jit import inlined, kernel
 from amn_control.rules.memory import least_squares
 
 _EVIDENCE = 250  # updates
 _TILT = 0.2  # rad: the weights for sideways gravity can cover less
+_FIXED = 1e-11  # a weight with less prior variance than this is known, not learned
 _SURE = 0.05  # of gravity: the most deviation that each component may have
 
 
@@ -41,13 +44,21 @@ def is_tilted(network: Network) -> bool:
     return 0.6 < np.hypot(along, across) < 1.5 and np.arctan2(across, along) > _TILT
 
 
-@compiled
-def found_up(network: Network) -> np.ndarray:
-    """The unit vector against gravity, by the weights."""
-    up = network.wiring.up
-    first, second = sideways((up[0], up[1], up[2]))
-    found = np.empty(3)
+@kernel
+def remount(network: Network) -> None:
+    """Turn `up` to where the weights have it, and learn all else again."""
+    up, memory = network.wiring.up, network.memory
+    across, along = sideways((up[0], up[1], up[2]))
+    parts = _component(network, 0), _component(network, 1), _component(network, 2)
+    size = np.sqrt(parts[0] ** 2 + parts[1] ** 2 + parts[2] ** 2)
     for k in range(3):
-        found[k] = _component(network, 0) * up[k] + _component(network, 1) * first[k]
-        found[k] += _component(network, 2) * second[k]
-    return found
+        up[k] = (parts[0] * up[k] + parts[1] * across[k] + parts[2] * along[k]) / size
+    for output in network.outputs:
+        place = output.place
+        for function in range(len(memory.weights)):
+            if memory.prior[place.output, function] > _FIXED * output.fit.precision:
+                memory.weights[function, place.output] = 0.0
+        memory.weights[place.nominal, place.output] = 1.0
+        memory.weights[place.nominal + 1, place.output] = 1.0
+        start_afresh(output, 1.0)
+        treat_as_new(output)

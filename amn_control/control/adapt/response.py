@@ -45,10 +45,15 @@ def fit_roughly(network: Network, j: int, plant: Plant, lead: float) -> None:
     if output.response.samples > _EVIDENCE:
         # A drive that takes speeds has its error in speed in the nominal command already.
         training.damping[j] = (
-            max(weights[0] - plant.per_position * lead, 0.0) * (not plant.per_velocity) * network.wiring.knobs[14]
+            max(weights[0] - plant.per_position * lead, 0.0)
+            * (not plant.per_velocity)
+            * network.wiring.knobs[14]
         )
         if not plant.carries_load:
-            training.inertia[j, j] = max(weights[1] + (0.5 * plant.per_position * lead - plant.per_velocity) * lead, 0.0) * network.wiring.knobs[15]
+            training.inertia[j, j] = (
+                max(weights[1] + (0.5 * plant.per_position * lead - plant.per_velocity) * lead, 0.0)
+                * network.wiring.knobs[15]
+            )
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from amn_control.control.adapt import changes, growth, ripple
 from amn_control.control.adapt.delay import add_timing, move_delay
-from amn_control.control.adapt.mounting import is_tilted
+from amn_control.control.adapt.mounting import is_tilted, remount
 from amn_control.control.adapt.response import fit_roughly, read_inertia
 from amn_control.control.adapt.windows import (
     gather,
@@ -61,7 +61,8 @@ def adapt(state: State, network: Network) -> None:
         if 0 < own.layout.survey_length <= progress.surveyed:
             own.chore = Chore.BUILD
         elif progress.reason == Reason.LEARNING and is_tilted(network):
-            own.chore = Chore.REMOUNT
+            remount(network)
+            progress.reason, progress.quarantine = Reason.WAITING, _OVERLAP
         elif loop.setup.plant.carries_load and loop.setup.plant.jointed:
             read_inertia(state, network)
         return

@@ -45,7 +45,9 @@ def _loads(terms: Terms, j: int, plant: Plant) -> dict[Product, float]:
     memories = [Factor(terms.derived(j, MEMORY + k)) for k in range(MEMORIES)]
     sign, heavy = memories[MEMORIES // 2], Factor(load, "abs")
     size = 1.0 if plant.carries_load else K.get("servo", 0.4)  # most of a servo's command is lead
-    own: dict[Product, float] = {(memory,): K.get("z", 0.07 if plant.carries_load else 0.2) for memory in memories}
+    own: dict[Product, float] = {
+        (memory,): K.get("z", 0.07 if plant.carries_load else 0.2) for memory in memories
+    }
     own |= {(heavy, memory): K.get("zl", 0.2 if plant.carries_load else 0.4) for memory in memories}
     own[(Factor(sign.input, "abs"),)] = 0.05
     for width in _BREAKAWAY_WIDTHS:
@@ -74,7 +76,9 @@ def add_drive_terms(terms: Terms, limits: Sequence[JointLimits], plant: Plant) -
     for j, only in enumerate(np.eye(count)):
         own |= {product: spread * only for product, spread in _loads(terms, j, plant).items()}
         own |= {
-            (Factor(count + j, K.get("stepkind", "tanh"), 0.0, w),): K.get("step", 0.3) * (1.0 if plant.carries_load else K.get("sstep", 0.1)) * only
+            (Factor(count + j, K.get("stepkind", "tanh"), 0.0, w),): K.get("step", 0.3)
+            * (1.0 if plant.carries_load else K.get("sstep", 0.1))
+            * only
             for w in _STEP_WIDTHS
         }
         if plant.carries_load and terms.has_body:
@@ -83,7 +87,13 @@ def add_drive_terms(terms: Terms, limits: Sequence[JointLimits], plant: Plant) -
     for j, name in enumerate(terms.joints):
         for level, top in _FRICTION_LEVELS:
             speeds = [Span(count + j, -top, top, 16)]
-            terms.add_lattice(f"{name} friction, {level}", [j], speeds, 3, K.get("lat", 0.05) * (1.0 if plant.carries_load else K.get("sstep", 0.1)))
+            terms.add_lattice(
+                f"{name} friction, {level}",
+                [j],
+                speeds,
+                3,
+                K.get("lat", 0.05) * (1.0 if plant.carries_load else K.get("sstep", 0.1)),
+            )
         terms.add_lattice(f"{name} position", [j], [_position_span(j, limits[j], _CELL)], 4, 0.05)
 
 
@@ -103,7 +113,14 @@ def add_lagged_terms(terms: Terms, plant: Plant) -> None:
     )
     spreads_by_joint = np.transpose(list(own.values())) * K.get("lagged", 1.0)
     terms.add(
-        "drive dynamics", Lagged(Products(list(own)), lags), np.hstack([spreads_by_joint * (K.get('vl', 0.5) / lag if plant.per_velocity else 1.0) for lag in lags])
+        "drive dynamics",
+        Lagged(Products(list(own)), lags),
+        np.hstack(
+            [
+                spreads_by_joint * (K.get("vl", 0.1) / lag if plant.per_velocity else 1.0)
+                for lag in lags
+            ]
+        ),
     )
 
 
@@ -113,7 +130,7 @@ def add_speed_terms(terms: Terms) -> None:
     own: dict[Product, np.ndarray] = {}
     for j, only in enumerate(np.eye(count)):
         own |= {(Factor(count + j),): only, (Factor(2 * count + j),): only}
-        own |= {(Factor(count + j, "step", 0.0, w),): 0.3 * only for w in _STEP_WIDTHS}
+        own |= {(Factor(count + j, "step", 0.0, w),): K.get("vs", 0.3) * only for w in _STEP_WIDTHS}
         own[Factor(count + j), Factor(count + j, "abs")] = 0.3 * only
         # A drive without an integrator of its own slips under load.
         own[

@@ -85,7 +85,7 @@ def new_model(
         body = RigidBody(body.links, reach, inputs.index(UP[0]))
     terms = Terms(settings["model.basis"], joints, inputs, body is not None)
     reserved, own = Reserved(len(joints)), np.eye(len(joints))
-    terms.add(TIMING, reserved, own * K.get("timing", 1.0))
+    terms.add(TIMING, reserved, own * K.get("timing", 0.05 if plant.per_velocity else 1.0))
     if plant.per_velocity:
         terms.add(BENDS, reserved, own * K.get("bends", 0.0))
         add_speed_terms(terms)

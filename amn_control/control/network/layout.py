@@ -12,7 +12,7 @@ from amn_control.control.model import Model
 from amn_control.control.network.arm import K
 from amn_control.control.network.calibration import CALIBRATION
 from amn_control.control.network.design import BENDS, DEAD_BAND, TIMING
-from amn_control.control.network.parts import OrderedTable, is_candidate, terms_of
+from amn_control.control.network.parts import OrderedTable, findings, is_candidate, terms_of
 from amn_control.control.network.signals import RIPPLES, derived_names, input_names
 from amn_control.control.network.state import (
     KNOWN_LOADS,
@@ -85,6 +85,14 @@ class Arrangement:
         ]
         self._table.sort(self.network.own[0].layout, dormant)
 
+    def found(self) -> tuple[str, ...]:
+        """What the model has grown beyond its first structure, in words."""
+        wiring, candidates = self.network.wiring, self.network.training.candidates
+        live = column(candidates, lambda candidate: candidate.live).tolist()
+        used = [name for (name, _), is_live in zip(self.candidates, live, strict=True) if is_live]
+        joints = [self._model.joints[row] for row in self._order]
+        return findings(joints, used, wiring.ripples.tolist(), wiring.up.tolist())
+
     def await_survey(self, samples: int) -> None:
         self.network.own[0].layout.survey_length = samples
 
@@ -138,7 +146,9 @@ class Arrangement:
         first = serves.argmax(axis=1)
         end = np.where(serves.any(axis=1), serves.shape[1] - serves[:, ::-1].argmax(axis=1), first)
         known = np.zeros((len(tools), KNOWN_LOADS, 2))
-        known[:, 0] = np.column_stack([column(tools, lambda tool: tool.mass), np.full(len(tools), 3)])
+        known[:, 0] = np.column_stack(
+            [column(tools, lambda tool: tool.mass), np.full(len(tools), 3)]
+        )
         ripples = np.array(model.ripples or np.zeros((len(outputs), RIPPLES)))[self._order]
         return Wiring(
             self._table.table,

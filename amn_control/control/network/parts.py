@@ -1,6 +1,6 @@
 """The terms of a model's basis, and the table that evaluates them in the loop's order."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,21 @@ def terms_of(basis: Basis, first: int = 0) -> Iterator[tuple[Term, slice]]:
 
 def is_candidate(term: Term) -> bool:
     return term.name.endswith(CANDIDATE)
+
+
+def findings(
+    joints: Sequence[str],
+    candidates: Sequence[str],
+    ripples: Sequence[Sequence[float]],
+    up: Sequence[float],
+) -> tuple[str, ...]:
+    """In words: the candidates in use, each joint's ripples, and a mounting that is not upright."""
+    found = [name.removesuffix(CANDIDATE) for name in candidates]
+    for joint, frequencies in zip(joints, ripples, strict=False):
+        found += [f"{joint}: ripple of {each:.1f} cycles per turn" for each in frequencies if each]
+    if list(up) != [0.0, 0.0, 1.0]:
+        found.append("up is along ({:.2f}, {:.2f}, {:.2f}) of the URDF's base".format(*up))
+    return tuple(sorted(found))
 
 
 class OrderedTable(NamedTuple):

@@ -162,7 +162,7 @@ class Carrier:
 
 
 class Tool:
-    """What a branch's last link holds. Written by `observer.py`."""
+    """What a branch's last link holds. Written by `payload.py`."""
 
     mass: float  # kg, beyond what the model has learned
     x: float  # m: its centre, in the link's frame
@@ -174,7 +174,7 @@ class Tool:
     seconds: float  # for which it has been felt
     start: float  # kg when that began
     expected: float  # kg still to be added, on the strength of a known load
-    recognised: bool  # in this weighing
+    announced: bool  # the user has said what it holds
     unsettled: float  # s for which it is too unsure to learn with
 
 
@@ -249,7 +249,6 @@ class Chore(IntEnum):
     NOTHING = 0
     BUILD = 1  # the survey is complete
     SORT = 2  # a candidate came into use, or went out of it
-    REMOUNT = 3  # gravity is not where it was thought to be
 
 
 class Own:

@@ -154,6 +154,11 @@ def note_target(
 
 
 @inlined
+def treat_as_new(output: Output) -> None:
+    output.trust.installed = False
+
+
+@inlined
 def distrust(output: Output) -> None:
     output.trust.trusted = 0.0
 

@@ -145,6 +145,11 @@ def _anchor(loop: Loop, joint: Joint) -> None:
     hold.slack = abs(joint.pid.resting)
     if plant.sets_pose:
         hold.origin = joint.pid.command if ours else position
+        held = joint.stall.seconds > _SHORTEST_BRAKING and loop.halt.cause != Cause.FROZEN
+        if held and duty.commanding:  # it must not jump ahead when it is let go
+            hold.origin = position + within(
+                hold.origin - position, hold.slack + 0.2 * joint.limits.tolerance
+            )
     elif plant.sets_speed:
         hold.origin = position * plant.jointed
         hold.speed = joint.pid.command * (ours and plant.jointed)

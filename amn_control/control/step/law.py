@@ -4,7 +4,7 @@ import numpy as np
 
 from amn_control.control.network.inputs import set_motion
 from amn_control.control.network.state import SCRATCH, Network
-from amn_control.control.step import feedforward, gate, governor, halt, observer, pid
+from amn_control.control.step import feedforward, gate, governor, halt, observer, payload, pid
 from amn_control.control.step.maths import blend, clip, nominal, usable
 from amn_control.control.step.readings import in_own_turn
 from amn_control.control.step.state import Joint, Loop, State
@@ -26,8 +26,8 @@ def apply_law(state: State, network: Network) -> None:
     feedforward.feed_forward(state, network, dt)
     gate.admit(state, network, dt)
     _command(state, dt)
-    if loop.setup.plant.carries_load and loop.setup.plant.jointed:
-        observer.observe_load(state, network, dt)
+    torque = loop.setup.plant.carries_load and loop.setup.plant.jointed
+    payload.weigh(state, network, torque and observer.observe_load(state, network, dt), dt)
 
 
 @kernel

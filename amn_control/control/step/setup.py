@@ -18,7 +18,39 @@ from amn_control.jit.records import column, rows_of
 _BLOCK, _HOP = 0.008, 0.04  # s: between evaluations of the basis, and between samples
 _FEWEST_BLOCKS = 3
 KNOBS = np.array(
-    [0.0, 4.0, 16.0, 0.02, 0.1, 2.0, 0.22, 8.0, 0.07, 15.0, 1e-3, 0, 1, 2, 1, 1, 1, 9, 0.02, 0.6, 0.2, 0, 5, 150, 0.07, 0.3, 0.01, 1, 0.06, 0.9, 0.15]
+    [
+        0.0,
+        4.0,
+        16.0,
+        0.02,
+        0.1,
+        2.0,
+        0.28,
+        4.0,
+        0.07,
+        15.0,
+        1e-3,
+        0,
+        1,
+        2,
+        1,
+        1,
+        1,
+        9,
+        0.02,
+        0.6,
+        0.2,
+        0,
+        5,
+        150,
+        0.07,
+        0.3,
+        0.01,
+        1,
+        0.06,
+        0.9,
+        0.15,
+    ]
 )
 _LONGEST_DELAY, _LONGEST_DELAY_PERIODS = 0.5, 100
 _RISE_TIME = 0.005  # s from zero to the effort limit
