@@ -60,6 +60,8 @@ def run(args: argparse.Namespace) -> None:
 def _print(found: dict) -> None:
     for name, value in found["model"].items():
         print(f"{name}: {shown(value)}")
+    for finding in found["found"]:
+        print(f"found: {finding}")
     largest = sorted(found["structure"], key=lambda row: -row["largest_effect"])
     first = largest[:_PRINTED_SUBNETWORKS]
     tables = {

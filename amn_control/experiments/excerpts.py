@@ -5,9 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from amn_control.control.model import Model, input_names
-from amn_control.experiments.fit.predict import joints_read_by, nominal_commands, predicted
-from amn_control.experiments.fit.rows import inputs_of
+from amn_control.control.model import Model
+from amn_control.experiments.fit.predict import (
+    joints_read_by,
+    nominal_commands,
+    plain_rows,
+    predicted,
+)
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.logs.samples import Samples, completed
 from amn_control.experiments.logs.table import LogError
@@ -49,8 +53,7 @@ class Excerpts:
         """Rows from `split` on count as held out."""
         columns = [self._joints.index(joint) for joint in joints_read_by(model)]
         samples = self.samples.of_joints(columns)
-        signals = input_names([self._joints[column] for column in columns])
-        inputs = inputs_of(samples)[:, [signals.index(name) for name in model.inputs]]
+        inputs = plain_rows(model, samples)
         measured = self.targets(model.target, model.interface, model.joints)
         logged = getattr(self.samples, model.target)[
             :, [self._joints.index(j) for j in model.joints]

@@ -63,15 +63,14 @@ class Inspection:
         self._view = ModelView.of(model, self._evidence.inputs)
 
     def save_rules(self, path: Path) -> None:
-        view = self._view
-        save_rules(path, rules_of(view.learner, view.inputs, view.outputs, self._min_support))
+        save_rules(path, self._weight_rules(self._view.outputs))
 
     def write_report(self, path: Path) -> dict[str, Any]:
         """Write the page, and return what it says as plain values."""
         view = self._view
         outputs = [f"{name}/{view.quantity}" if self._model else name for name in view.outputs]
-        rules = summary_rules(view.learner, view.inputs, outputs)
-        weights = rules_of(view.learner, view.inputs, outputs, self._min_support)
+        rules = summary_rules(view.learner, view.inputs, outputs, view.followed)
+        weights = self._weight_rules(outputs)
         tables = {}
         for name, output in zip(view.outputs, outputs, strict=True):
             tables[f"{name}: summary"] = [_summary_row(r) for r in rules if r.output == output]
@@ -92,6 +91,11 @@ class Inspection:
         found["rules"] = list(map(_summary_row, rules))
         found["weight_rules"] = list(map(_weight_row, weights))
         return {"model": summary, "errors": errors, **found}
+
+    def _weight_rules(self, outputs: list[str]) -> list[FuzzyRule]:
+        view = self._view
+        rules = rules_of(view.learner, view.inputs, outputs, self._min_support)
+        return [rule for rule in rules if rule.network not in view.dormant]
 
     def _errors(self) -> list[dict[str, Any]]:
         if not (evidence := self._evidence):

@@ -4,7 +4,6 @@ That learner filters activations and commands alike, and estimates the loop dela
 it runs twice, once with a rigid body identified from the log, and the held-out error chooses.
 """
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.control.controller import Controller
 from amn_control.control.model import Model
+from amn_control.control.network.offline import weights_only
 from amn_control.control.settings.schema import validate
 from amn_control.experiments.excerpts import Excerpts
 from amn_control.experiments.fit.geometry import Identification
@@ -39,8 +39,6 @@ from amn_control.experiments.logs.samples import Samples
 from amn_control.experiments.logs.table import LogError
 from amn_control.experiments.replay.run import node_parameters, observe
 from amn_control.experiments.report.evidence import Evidence
-from amn_control.learning.learner import Learner
-from amn_control.rules.online import Nlms
 
 _TELLING_ROWS = 4000
 
@@ -103,17 +101,10 @@ def _learn(
         for name, controller in controllers.items():
             for part, (start, end) in enumerate(pairwise([0, *cuts, len(chunk)])):
                 if part:
-                    stages[name].append(_weights_only(controller.snapshot()))
+                    stages[name].append(weights_only(controller.snapshot()))
                 observe(controller, log, chunk[start:end])
         excerpts.add(chunk)
     return excerpts, stages
-
-
-def _weights_only(model: Model) -> Model:
-    """Predictions need no covariance, which takes most of a model's memory."""
-    learner = Learner(model.learner.basis, Nlms(), model.learner.outputs)
-    learner.weights = model.learner.weights
-    return replace(model, learner=learner)
 
 
 def _scored(excerpts: Excerpts, models: list[Model], split: int) -> tuple[Evidence, np.ndarray]:

@@ -1,33 +1,29 @@
 """A model's prediction for each row of a log."""
 
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from amn_control.bases.reserved import RateOf
-from amn_control.bases.sums import Sum
 from amn_control.control.model import Model
-from amn_control.control.network.design import TIMING
+from amn_control.control.network.offline import Offline, plain_inputs
 from amn_control.control.network.signals import QUANTITIES, input_names
 from amn_control.control.plants import PLANTS, nominal
 from amn_control.experiments.fit.rows import inputs_of
 from amn_control.experiments.logs.csv_writer import write_csv
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.logs.samples import Samples, stretches
-from amn_control.learning.learner import Learner
-from amn_control.rules.online import Nlms
 
 _CONTEXT_ROWS = 500  # of the chunk before, in which filters settle
 
 
 def joints_read_by(model: Model) -> list[str]:
     """The joints whose motion the model needs. Raises ValueError if it needs anything else."""
-    named = [name.rpartition("/") for name in model.inputs]
+    plain = plain_inputs(model)
+    named = [name.rpartition("/") for name in plain]
     joints = list(dict.fromkeys(joint for joint, _, quantity in named if quantity in QUANTITIES))
-    if extra := set(model.inputs) - set(input_names(joints)):
+    if extra := set(plain) - set(input_names(joints)):
         raise ValueError(
             f"the model needs the extra inputs {', '.join(sorted(extra))}, which no log holds"
         )
@@ -39,69 +35,42 @@ def nominal_commands(interface: str, samples: Samples) -> np.ndarray:
     return nominal(PLANTS[interface], samples.position, samples.velocity)
 
 
+def plain_rows(model: Model, samples: Samples) -> np.ndarray:
+    """(rows, plain_inputs(model)) for samples of `joints_read_by(model)`."""
+    signals = input_names(joints_read_by(model))
+    return inputs_of(samples)[:, [signals.index(name) for name in plain_inputs(model)]]
+
+
 def predicted(model: Model, samples: Samples, period: float) -> np.ndarray:
     """(rows, model.joints) for successive samples of `joints_read_by(model)`.
 
-    A row whose motion is missing gets NaN.
+    A row whose motion is missing gets NaN. With a `period` of 0, each row is a steady motion.
     """
-    joints, inputs = joints_read_by(model), inputs_of(samples)
-    known = np.isfinite(inputs).all(axis=1)
-    signals = input_names(joints)
-    columns = [signals.index(name) for name in model.inputs]
-    result = np.full((len(inputs), len(model.joints)), np.nan)
-    if model.target == "command":
-        result[known] = _corrections(model, inputs[known], columns, samples.time[known], period)
-    else:
-        result[known] = _outputs(model.learner, inputs[known][:, columns])
+    joints, known = joints_read_by(model), np.isfinite(inputs_of(samples)).all(axis=1)
     outputs = [joints.index(joint) for joint in model.joints]
+    inputs = plain_rows(model, samples)[known]
+    result = np.full((len(known), len(outputs)), np.nan)
+    if model.target == "command" or inputs.shape[1] < len(model.inputs):
+        accelerations = samples.acceleration[known][:, outputs]
+        result[known] = _along(model, inputs, accelerations, samples.time[known], period)
+    else:
+        learner = model.learner
+        result[known] = learner.predict(inputs[:, : learner.basis.inputs]).reshape(-1, len(outputs))
     return result + nominal_commands(model.interface, samples)[:, outputs]
 
 
-def _outputs(learner: Learner, inputs: np.ndarray) -> np.ndarray:
-    return learner.predict(inputs[:, : learner.basis.inputs]).reshape(-1, learner.outputs)
-
-
-def _corrections(
-    model: Model, motion: np.ndarray, columns: list[int], time: np.ndarray, period: float
+def _along(
+    model: Model, inputs: np.ndarray, accelerations: np.ndarray, time: np.ndarray, period: float
 ) -> np.ndarray:
     """What the controller would add to the nominal command, were this motion its reference."""
-    runs = [run for run in stretches(time, period) if len(run) > 1]
-
-    def rate_of(values: np.ndarray) -> np.ndarray:
-        rates = np.zeros(values.shape)
-        for run in runs:
-            rates[run] = np.gradient(values[run], period, axis=0)
-        return rates
-
-    lead = model.delay + period / 2  # a command acts after the delay, and is held for a period
-    _, velocity, acceleration = np.hsplit(motion, 3)
-    jerk = rate_of(acceleration)
-    slopes = [velocity + lead / 2 * acceleration, acceleration + lead / 2 * jerk, jerk]
-    inputs = (motion + lead * np.hstack(slopes))[:, columns]
-
-    basis, weights = model.learner.basis, model.learner.memory.weights
-    result, leads = _outputs(model.learner, inputs), np.zeros(len(model.joints))
-    terms = zip(basis.terms, basis.slices, strict=True) if isinstance(basis, Sum) else ()
-    for term, place in terms:
-        if isinstance(term.basis, RateOf):
-            load = Learner(term.basis.basis, Nlms(), len(model.joints))
-            load.weights = weights[place]
-            result += rate_of(_outputs(load, inputs))
-        elif term.name == TIMING and model.calibration:
-            units = model.calibration["unit"]
-            leads = weights[place].diagonal() / np.where(units > 0, units, np.inf)
-    for run, joint in product(runs, np.flatnonzero(leads)):
-        result[run, joint] = _shifted(result[run, joint], leads[joint] / period)
-    return result
-
-
-def _shifted(values: np.ndarray, periods: float) -> np.ndarray:
-    """One joint's own lead or lag, by the controller's first-order filter."""
-    from scipy.signal import lfilter
-
-    gain = 1 / (1 + abs(periods))
-    lagged = values[0] + lfilter([gain], [1, gain - 1], values - values[0])
-    return values + np.sign(periods) * (values - lagged)
+    jerks, steps = np.zeros(accelerations.shape), np.zeros(len(time))
+    runs = [run for run in stretches(time, period) if len(run) > 1] if period else []
+    source = np.arange(len(time))  # a row that repeats a stamp gets the first one's command
+    for run in runs:
+        jerks[run], steps[run[1:]] = np.gradient(accelerations[run], period, axis=0), period
+        source[run[0] : run[-1]] = np.repeat(run[:-1], np.diff(run))
+    rows, places = np.unique(source, return_inverse=True)
+    return Offline(model).commands(inputs[rows], jerks[rows], steps[rows], period)[places]
 
 
 def write_predictions(model: Model, log: Log, path: Path) -> dict[str, Any]:
@@ -110,8 +79,9 @@ def write_predictions(model: Model, log: Log, path: Path) -> dict[str, Any]:
     if missing := [joint for joint in joints if joint not in log.joints]:
         raise ValueError(f"the model needs {', '.join(missing)}, which --joints leaves out")
     order, outputs = [log.joints.index(j) for j in joints], [joints.index(j) for j in model.joints]
-    commands = model.target == "command"
-    period = 1 / log.require_rate("align commands with states") if commands else 0.0
+    if model.target == "command":
+        log.require_rate("align commands with states")
+    period = 1 / log.rate if log.rate else 0.0
     sums, unknown = np.zeros((2, len(outputs))), 0
 
     def blocks() -> Iterator[np.ndarray]:

@@ -30,7 +30,7 @@ def responses(view: ModelView, evidence: Evidence | None) -> Html:
             dots = None
             if evidence:
                 rows = thinned(len(evidence.time), 500)
-                x = evidence.inputs[rows, column]
+                x = evidence.inputs[rows, view.plain.index(name)]
                 dots = x, np.interp(x, curve.x, curve.y) + evidence.residual[rows, output]
             charts.append(_curve_chart(view, output, joint, name, view.quantity, curve, dots))
         if charts:
@@ -78,19 +78,19 @@ def subnetworks(view: ModelView) -> Html:
 
 def workspace(view: ModelView, evidence: Evidence | None, ranges: list[dict]) -> Html:
     charts = []
-    for name in view.inputs:
+    for name in view.plain:
         speed = name.removesuffix("/position") + "/velocity"
         if not (name.endswith("/position") and speed in view.inputs):
             continue
         columns = [view.inputs.index(name), view.inputs.index(speed)]
         if evidence and (np.ptp(view.ranges[columns], axis=1) > 0).all():
-            x, y = evidence.inputs[:, columns].T
+            x, y = evidence.inputs[:, [view.plain.index(name), view.plain.index(speed)]].T
             chart = Chart(name.removesuffix("/position"), "position", x, y)
             counts = np.histogram2d(x, y, _SURFACE_CELLS)[0]
             chart.surface(np.log1p(counts) + (counts > 0), "velocity", signed=False)
             charts.append(chart.figure())
-    for column, name in enumerate([] if evidence else view.inputs):
-        if (density := view.density(column)) is not None:
+    for name in [] if evidence else view.plain:
+        if (density := view.density(view.inputs.index(name))) is not None:
             x, seen = density
             chart = Chart(name, name.rpartition("/")[2], x, [0, seen.max()])
             chart.band(x, 0 * seen, seen, COLOURS[0], 0.5)

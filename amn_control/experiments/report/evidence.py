@@ -15,7 +15,7 @@ _TRACE_POINTS = 1500
 
 @dataclass
 class Evidence:
-    """Finite rows in time order. `inputs` is (rows, inputs); the next two are (rows, outputs)."""
+    """Finite rows in time order. `inputs` is (rows, plain inputs); the next two (rows, outputs)."""
 
     inputs: np.ndarray
     measured: np.ndarray

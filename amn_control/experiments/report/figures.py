@@ -45,7 +45,7 @@ def coverage(view: ModelView) -> Rows:
     return [
         {"input": name, "from": low, "to": high}
         for name, (low, high) in zip(view.inputs, view.ranges.tolist(), strict=True)
-        if low <= high
+        if low <= high and name in view.plain
     ]
 
 
@@ -65,12 +65,14 @@ def conditioning(view: ModelView) -> Rows:
 
 
 def excitation(view: ModelView, successive: np.ndarray) -> dict[str, float]:
-    """How the logged motion suits the basis. `successive` holds neighbouring input rows."""
+    """How the logged motion suits the basis. `successive` holds neighbouring plain rows."""
     design = view.design(view.learner.basis, view.cloud)
     if len(successive) < 2 or not design.count_nonzero():
         return {}
     figures = {
-        "orthogonality": analysis.orthogonality(view.design(view.learner.basis, successive)),
+        "orthogonality": analysis.orthogonality(
+            view.design(view.learner.basis, view.completed(successive))
+        ),
         "interference": analysis.interference(design),
     }
     if len(np.unique(design.indices)) <= _LARGEST_EIGENPROBLEM:

@@ -61,6 +61,9 @@ def write_report(
             bullets(dict.fromkeys([*advice, *notes]) or ["Nothing to change."]),
         )
     )
+    if view.found:
+        explanation = "What the learner added to its first structure, once the data bore it out."
+        content.append(section("What it found", explanation, bullets(view.found)))
     content.append(curves.responses(view, evidence))
     if curve:
         explanation = (
@@ -106,6 +109,7 @@ def write_report(
     ]
     write_page(path, title, *content)
     return {
+        "found": list(view.found),
         "structure": structure,
         "coverage": coverage,
         "conditioning": conditions,

@@ -8,6 +8,8 @@ import numpy as np
 
 from amn_control.bases.basis import Basis
 from amn_control.control.model import Model
+from amn_control.control.network.offline import Offline, plain_inputs
+from amn_control.control.network.parts import is_candidate, terms_of
 from amn_control.control.plants import PLANTS
 from amn_control.experiments.report.subnetworks import (
     SEEN,
@@ -30,7 +32,10 @@ class Curve(NamedTuple):
 
 
 class ModelView:
-    """`data` holds finite input rows. Without it, ranges come from the functions' support."""
+    """`data` holds finite rows of `plain` inputs. Without it, ranges come from the support.
+
+    `model` is the controller's that the learner belongs to, which may derive further inputs.
+    """
 
     def __init__(
         self,
@@ -38,30 +43,44 @@ class ModelView:
         inputs: Sequence[str],
         outputs: Sequence[str],
         data: np.ndarray | None = None,
+        model: Model | None = None,
     ) -> None:
         self.quantity, self.interface = "output", ""
         self.noise: np.ndarray | None = None  # per output: the deviation that P is relative to
         self.learner, self.inputs, self.outputs = learner, list(inputs), list(outputs)
         self.weights = learner.weights.reshape(learner.basis.size, -1)
         self.support = learner.support
-        self.used = np.broadcast_to(np.atleast_2d(learner.prior) > 0, self.weights.T.shape)
-        self.subnetworks = list(subnetworks_of(learner.basis, self.inputs))
+        self.plain = plain_inputs(model) if model else self.inputs
+        self._given = [self.inputs.index(name) for name in self.plain]
+        self._offline = Offline(model) if model and self.plain != self.inputs else None
+        self.found = self._offline.found if self._offline else ()
+        self.dormant: set[str] = set()  # the names of candidates that are not in use
+        awake = np.ones(learner.basis.size, bool)
+        for term, place in terms_of(learner.basis):
+            if is_candidate(term) and not self.weights[place].any():
+                self.dormant.add(term.name)
+                awake[place] = False
+        self.used = np.broadcast_to(np.atleast_2d(learner.prior) > 0, self.weights.T.shape) & awake
+        self.subnetworks = [
+            sub for sub in subnetworks_of(learner.basis, self.inputs) if awake[sub.functions].any()
+        ]
         self._covariances: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.ranges = np.array(
+            [covered_range(self.subnetworks, self.support, k) for k in range(len(self.inputs))]
+        )
         if data is not None and len(data) > 1:
-            self.cloud = data[thinned(len(data), _CLOUD_ROWS)]
-            self.ranges = np.column_stack([data.min(axis=0), data.max(axis=0)])
+            self.ranges[self._given] = np.column_stack([data.min(axis=0), data.max(axis=0)])
+            self.cloud = self.completed(data[thinned(len(data), _CLOUD_ROWS)])
         else:
-            self.ranges = np.array(
-                [covered_range(self.subnetworks, self.support, k) for k in range(len(self.inputs))]
-            )
-            draws = np.random.default_rng(0).uniform(size=(_CLOUD_ROWS, len(self.inputs)))
-            self.cloud = np.nan_to_num(self.ranges[:, 0] + draws * np.ptp(self.ranges, axis=1))
+            low, high = self.ranges[self._given].T
+            draws = np.random.default_rng(0).uniform(size=(_CLOUD_ROWS, len(self.plain)))
+            self.cloud = self.completed(np.nan_to_num(low + draws * (high - low)))
         rates = [name.endswith(("/velocity", "/acceleration")) for name in self.inputs]
         self.rest = np.where(rates, 0.0, np.median(self.cloud, axis=0))
 
     @classmethod
     def of(cls, model: Model, data: np.ndarray | None = None) -> "ModelView":
-        view = cls(model.learner, model.inputs, model.joints, data)
+        view = cls(model.learner, model.inputs, model.joints, data, model)
         view.quantity, view.interface = model.target, model.interface
         if model.target == "command" and not PLANTS[model.interface].carries_load:
             view.quantity = "correction"
@@ -76,6 +95,16 @@ class ModelView:
         spans = [sub.functions for sub in self.subnetworks]
         return np.array([(design[:, span] @ self.weights[span]).std(axis=0) for span in spans])
 
+    def completed(self, plain: np.ndarray) -> np.ndarray:
+        """Rows of all inputs, for rows of the plain ones in steady motion."""
+        return self._offline.steady_inputs(plain) if self._offline else plain
+
+    def followed(self, points: np.ndarray) -> np.ndarray:
+        """Rows of all inputs, with the derived ones made to agree with the plain ones."""
+        derived = self.completed(points[:, self._given])
+        derived[:, self._given] = points[:, self._given]  # a position that wraps stays as given
+        return derived
+
     def design(self, basis: Basis, points: np.ndarray) -> Any:
         return basis.design(points[:, : basis.inputs])
 
@@ -89,10 +118,12 @@ class ModelView:
         return np.union1d(np.linspace(low, high, count), inside[thinned(len(inside), count)])
 
     def along(self, values: dict[int, np.ndarray]) -> np.ndarray:
-        """The rest pose, with some inputs swept."""
-        points = np.tile(self.rest, (len(next(iter(values.values()))), 1))
-        for column, swept in values.items():
-            points[:, column] = swept
+        """The rest pose, with some inputs swept. Derived ones follow, unless they are swept."""
+        columns, swept = list(values), np.column_stack(list(values.values()))
+        points = np.tile(self.rest, (len(swept), 1))
+        points[:, columns] = swept
+        points = self.followed(points)
+        points[:, columns] = swept
         return points
 
     def response(self, column: int, output: int) -> Curve:

@@ -3,7 +3,7 @@
 Where sub-networks overlap, one weight says little: only their sum was learned.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +25,17 @@ class Visits(NamedTuple):
 
 
 def summary_rules(
-    learner: Learner, inputs: Sequence[str] | None = None, outputs: Sequence[str] | None = None
+    learner: Learner,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    follow: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> list[FuzzyRule]:
     """Return each output at the usual inputs, then how it changes as one input alone moves.
 
     An input's usual value is zero if it takes both signs, else its median. An output is described
     along the inputs of its smallest lattices, on up to seven sets that lie where its data was.
+
+    `follow` takes rows of inputs, and returns them with those set that depend on the others.
     """
     bases, names = rule_bases(learner.basis, inputs)
     bases = [base for base in bases if not base.times]
@@ -46,7 +51,7 @@ def summary_rules(
         along = _visits([base for base in own if len(base.variables) == fewest], seen)
         if not along:
             continue
-        level = float(_output(learner, usual[None], column)[0])
+        level = float(_output(learner, follow(usual[None]), column)[0])
         total = max(visits.support for visits in along.values())
         rules.append(FuzzyRule({}, output, level, support=total))
         for name, visits in along.items():
@@ -55,6 +60,9 @@ def summary_rules(
                 continue
             variable, X = FuzzyVariable(name, SplineAxis(peaks)), np.tile(usual, (len(peaks), 1))
             X[:, names.index(name)] = peaks
+            X = follow(X)
+            if not np.array_equal(X[:, names.index(name)], peaks):  # it cannot move alone
+                continue
             changes = (_output(learner, X, column) - level).tolist()
             shares = (visits.support * variable.memberships(visits.points).mean(axis=0)).tolist()
             rules += [
