@@ -1,21 +1,25 @@
 """A model's prediction for each row of a log."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from amn_control.control.model import Model
 from amn_control.control.network.offline import Offline, plain_inputs
 from amn_control.control.network.signals import QUANTITIES, input_names
 from amn_control.control.plants import PLANTS, nominal
-from amn_control.experiments.fit.rows import inputs_of
+from amn_control.experiments.fit.rows import inputs_of, sound_rows
 from amn_control.experiments.logs.csv_writer import write_csv
 from amn_control.experiments.logs.log import Log
 from amn_control.experiments.logs.samples import Samples, stretches
 
 _CONTEXT_ROWS = 500  # of the chunk before, in which filters settle
+# A model expects a reference, which has no noise. It saw accelerations through a window this wide.
+_SMOOTHING = 0.016  # s: a standard deviation
 
 
 def joints_read_by(model: Model) -> list[str]:
@@ -48,29 +52,36 @@ def predicted(model: Model, samples: Samples, period: float) -> np.ndarray:
     """
     joints, known = joints_read_by(model), np.isfinite(inputs_of(samples)).all(axis=1)
     outputs = [joints.index(joint) for joint in model.joints]
-    inputs = plain_rows(model, samples)[known]
     result = np.full((len(known), len(outputs)), np.nan)
-    if model.target == "command" or inputs.shape[1] < len(model.inputs):
-        accelerations = samples.acceleration[known][:, outputs]
-        result[known] = _along(model, inputs, accelerations, samples.time[known], period)
+    if model.target == "command" or plain_inputs(model) != model.inputs:
+        result[known] = _along(model, samples[known], outputs, period)
     else:
-        learner = model.learner
-        result[known] = learner.predict(inputs[:, : learner.basis.inputs]).reshape(-1, len(outputs))
+        inputs = plain_rows(model, samples[known])[:, : model.learner.basis.inputs]
+        result[known] = model.learner.predict(inputs).reshape(-1, len(outputs))
     return result + nominal_commands(model.interface, samples)[:, outputs]
 
 
-def _along(
-    model: Model, inputs: np.ndarray, accelerations: np.ndarray, time: np.ndarray, period: float
-) -> np.ndarray:
+def _along(model: Model, samples: Samples, outputs: list[int], period: float) -> np.ndarray:
     """What the controller would add to the nominal command, were this motion its reference."""
-    jerks, steps = np.zeros(accelerations.shape), np.zeros(len(time))
-    runs = [run for run in stretches(time, period) if len(run) > 1] if period else []
-    source = np.arange(len(time))  # a row that repeats a stamp gets the first one's command
-    for run in runs:
-        jerks[run], steps[run[1:]] = np.gradient(accelerations[run], period, axis=0), period
-        source[run[0] : run[-1]] = np.repeat(run[:-1], np.diff(run))
+    smooth, jerks = samples.acceleration.copy(), np.zeros(samples.acceleration.shape)
+    steps, source = np.zeros(len(samples)), np.arange(len(samples))
+    for run in _runs(samples, period):
+        smooth[run] = gaussian_filter1d(smooth[run], _SMOOTHING / period, axis=0, mode="nearest")
+        jerks[run], steps[run[1:]] = np.gradient(smooth[run], period, axis=0), period
+        source[run[0] : run[-1]] = np.repeat(run[:-1], np.diff(run))  # for repeated stamps
     rows, places = np.unique(source, return_inverse=True)
-    return Offline(model).commands(inputs[rows], jerks[rows], steps[rows], period)[places]
+    inputs = plain_rows(model, replace(samples, acceleration=smooth)[rows])
+    return Offline(model).commands(inputs, jerks[rows][:, outputs], steps[rows], period)[places]
+
+
+def _runs(samples: Samples, period: float) -> Iterator[np.ndarray]:
+    """Unbroken rows. A wild sample is a break, or it would ring on in the model's lags."""
+    if not period or len(samples) < 2:
+        return
+    sound = sound_rows(inputs_of(samples), samples.position, 1 / period)
+    for stretch in stretches(samples.time, period):
+        runs = np.split(stretch, np.flatnonzero(np.diff(sound[stretch])) + 1)
+        yield from (run for run in runs if len(run) > 1)
 
 
 def write_predictions(model: Model, log: Log, path: Path) -> dict[str, Any]:
