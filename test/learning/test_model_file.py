@@ -43,7 +43,7 @@ def test_numpy_and_json_alone_can_read_it(learner, path):
     with np.load(path) as archive:
         header = json.loads(archive["header"].tobytes())
         np.testing.assert_array_equal(archive["weights"][:, 0], learner.weights)
-    assert (header["version"], header["basis"]["type"]) == (1, "BSpline")
+    assert (header["version"], header["basis"]["type"]) == (2, "BSpline")
 
 
 def test_a_file_cut_short_or_damaged_anywhere_is_refused_by_name_or_unharmed(learner, path):
@@ -63,7 +63,7 @@ def test_a_file_cut_short_or_damaged_anywhere_is_refused_by_name_or_unharmed(lea
 @pytest.mark.parametrize(
     ("fields", "replaced", "message"),
     [
-        ({"version": 2}, {}, "newer format version 2"),
+        ({"version": 3}, {}, "newer format version 3"),
         ({"format": "other"}, {}, "not an amn_control model"),
         ({"basis": {"type": "Rls"}}, {}, "unknown basis 'Rls'"),
         ({"rule": {"type": "Nlms", "replay": 1}}, {}, "lacks 'replay_counters'"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from amn_control import Controller
+from amn_control.control.network.offline import Offline
 
 RULES = """
 input_sets:
@@ -23,4 +24,5 @@ def test_the_controllers_own_network_starts_from_rules(tmp_path, basis):
     X = np.zeros((4, 6))
     X[:, model.inputs.index("elbow/velocity")] = -1, 0, 0.05, 2
     expected = np.outer([-5, 0, 6.1, 9], [0, 1])
-    assert model.learner.predict(X) == pytest.approx(expected, abs=0.5)
+    inputs = Offline(model).steady_inputs(X)
+    assert model.learner.predict(inputs) == pytest.approx(expected, abs=0.5)
