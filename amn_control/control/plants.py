@@ -53,14 +53,14 @@ class Plant(NamedTuple):
 _ARM = Plant(jointed=True, jump=0.002, jump_acceleration=50.0, least_motion=0.001)
 
 PLANTS = {
-    "effort": _ARM._replace(carries_load=True, zero=0.9),
+    "effort": _ARM._replace(carries_load=True, zero=0.8),
     "position": _ARM._replace(
-        sets_pose=True, per_position=1.0, top_rate=2 * math.pi, zero=0.9,
+        sets_pose=True, per_position=1.0, top_rate=2 * math.pi, zero=0.75,
         cap=0.1, cap_velocity=0.3, cap_acceleration=0.03,
     ),
     # Its inverse holds one more derivative, so its samples need smoothing.
     "velocity": _ARM._replace(
-        sets_speed=True, per_velocity=1.0, top_rate=50.0, pole=0.75, zero=0.5,
+        sets_speed=True, per_velocity=1.0, top_rate=50.0, pole=0.6,
         cap=0.25, cap_velocity=0.5, cap_acceleration=0.3,
     ),
     "twist": Plant(

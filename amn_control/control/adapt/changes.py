@@ -13,6 +13,7 @@ _RELEASE = 25  # samples without that load which end a contact
 _USUAL = 0.004  # per sample
 # Errors that stay this many times their former power for this many samples are a change.
 _WORSE, _WORSE_FOR = 10.0, 250
+_POOR = 0.3  # of the target's swing, left unexplained
 _UD_FUNCTIONS = 16  # reopened per update, since each costs UD as much as a sample
 
 
@@ -38,7 +39,9 @@ def watch_for_change(state: State, j: int, output: Output) -> None:
     """Reopen the weights if errors stay far above the usual, or the model keeps doing harm."""
     change, fit = output.change, output.fit
     worse = fit.noise > _WORSE * change.usual_noise + fit.power / fit.precision > 0.0
-    if (worse and fit.updates > 2 * _MATURE) or not output.trust.trusted:
+    # A model that still explains most is better mended than begun again.
+    poor = output.trust.long_error_power > _POOR * output.trust.long_target_power
+    if (worse and poor and fit.updates > 2 * _MATURE) or not output.trust.trusted:
         change.worse_for += 1
     else:
         change.worse_for = max(change.worse_for - 1, 0)

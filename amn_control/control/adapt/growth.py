@@ -10,7 +10,7 @@ from amn_control.rules.memory import least_squares
 from amn_control.rules.update import reopen, update
 
 _ROUND = 150  # samples that learn; as many are then scored
-_WORTH = 0.05  # of the residual's power, which a candidate must remove
+_WORTH = 0.12  # of the residual's power, which a candidate must remove
 _USELESS, _PATIENCE = 0.005, 20  # one in use that removes less for this many rounds is pruned
 _CERTAIN = 1e9  # the weight of the sample that pins a pruned function to zero
 

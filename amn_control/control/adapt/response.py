@@ -44,15 +44,12 @@ def fit_roughly(network: Network, j: int, plant: Plant, lead: float) -> None:
     output.response.samples += 1
     if output.response.samples > _EVIDENCE:
         # A drive that takes speeds has its error in speed in the nominal command already.
-        training.damping[j] = (
-            max(weights[0] - plant.per_position * lead, 0.0)
-            * (not plant.per_velocity)
-            * network.wiring.knobs[14]
+        training.damping[j] = max(weights[0] - plant.per_position * lead, 0.0) * (
+            not plant.per_velocity
         )
         if not plant.carries_load:
-            training.inertia[j, j] = (
-                max(weights[1] + (0.5 * plant.per_position * lead - plant.per_velocity) * lead, 0.0)
-                * network.wiring.knobs[15]
+            training.inertia[j, j] = max(
+                weights[1] + (0.5 * plant.per_position * lead - plant.per_velocity) * lead, 0.0
             )
 
 
@@ -72,7 +69,7 @@ def read_inertia(state: State, network: Network) -> None:
         output = network.outputs[j]
         known = usable(change[j]) and (output.trust.trusted or output.fit.updates == 0.0)
         slope = change[j] / state.joints[turn].limits.unit if known else 0.0
-        training.inertia[j, turn] = (max(slope, 0.0) if j == turn else slope) * state.knobs[16]
+        training.inertia[j, turn] = max(slope, 0.0) if j == turn else slope
     _keep_physical(training.inertia, turn)
     probe.turn = (turn + 1) % joints
     probe.rounds += probe.turn == 0

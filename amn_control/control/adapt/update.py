@@ -25,6 +25,7 @@ from amn_control.control.network.state import (
     VELOCITY,
     Chore,
     Network,
+    Output,
     Reason,
 )
 from amn_control.control.step import gate
@@ -36,7 +37,11 @@ from amn_control.rules.memory import least_squares
 from amn_control.rules.update import commit, predict_output, prepare
 
 YOUNG = 50  # updates before errors mean anything, and before timing is learned
-_SETTLING = 60.0  # updates
+_EARLY, _SETTLING = 0.1, 60.0  # the share of the power that is noise at first, fading over updates
+_SURPRISE = 2.0  # deviations, beyond which an error is taken for a disturbance
+_LOUDEST = 4.0  # deviations that one error can add to the noise
+_NOISE_MEMORY = 0.02  # per update
+_CAUTION = 2.0  # times the model's doubt is the least noise, so no sample is believed outright
 _WILD = 10.0  # times the target's RMS, within one hop
 _TIMING_SPREAD = 0.5  # hops: the prior deviation of a joint's delay
 _OVERLAP = 3  # samples that share a moment
@@ -82,6 +87,14 @@ def _is_held(loop: Loop, joint: Joint) -> bool:
     far = abs(joint.target.error - joint.stall.anchor_error) > 0.5 * joint.limits.tolerance
     stalled = joint.stall.seconds > 1.5 * loop.setup.hop and (far or not loop.setup.plant.jointed)
     return stalled or joint.stall.blocked or not joint.watch.calm
+
+
+@inlined
+def _is_weighing(network: Network) -> bool:
+    weighing = False
+    for tool in network.wiring.tools:
+        weighing |= tool.weighing > 0.0
+    return weighing
 
 
 @kernel
@@ -178,7 +191,8 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     predicted = sample.plain_target - sample.plain_error
     if progress.reason != Reason.TOUCHED:
         gate.note_target(loop, joint, sample.plain_target, predicted, q, v)
-    gate.appraise(state, j, output, sample.plain_target, sample.plain_error, doubt)
+    if not _is_weighing(network):  # the payload's estimate is not the model's fault
+        gate.appraise(state, j, output, sample.plain_target, sample.plain_error, doubt)
     gate.note_error(output, sample.plain_target, sample.plain_error)
     changes.watch_for_contact(state, j, output, doubt)
     if plant.jointed and progress.reason != Reason.TOUCHED:
@@ -186,7 +200,7 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     if progress.reason != Reason.LEARNING or output.change.contact:
         return
 
-    weight = _weigh(state, network, j, error, doubt)
+    weight = _weigh(network, output, error, doubt)
     before = plain_prediction(network, output, functions)
     if not commit(memory, channel, indices, values, count, weight):
         return
@@ -210,10 +224,10 @@ def _update_joint(state: State, network: Network, j: int) -> None:
 
 
 @inlined
-def _weigh(state: State, network: Network, j: int, error: float, doubt: float) -> float:
+def _weigh(network: Network, output: Output, error: float, doubt: float) -> float:
     """Update the joint's power and noise, and return the sample's weight."""
-    fit, change, knobs = network.outputs[j].fit, network.outputs[j].change, state.knobs
-    square = network.outputs[j].sample.plain_target ** 2
+    fit, change = output.fit, output.change
+    square = output.sample.plain_target**2
     if fit.updates > YOUNG and fit.power:  # a wild command must not rescale the priors
         square = min(square, 25.0 * fit.power)
     if not change.worse_for:
@@ -222,12 +236,12 @@ def _weigh(state: State, network: Network, j: int, error: float, doubt: float) -
     # The part of the error that the weights' own uncertainty does not account for.
     usual = floor + fit.noise
     unexplained = error**2 * usual / (usual + doubt)
-    surprise = max(unexplained - knobs[1] * usual, 0.0)
+    surprise = max(unexplained - _SURPRISE**2 * usual, 0.0)
     # A wild sample counts for next to nothing, but its successors must not suffer for long.
-    heard = min(unexplained, knobs[2] * usual) if fit.updates > YOUNG else unexplained
-    fit.noise += max(knobs[3], 1.0 / (1.0 + fit.updates)) * (heard - fit.noise)
+    heard = min(unexplained, _LOUDEST**2 * usual) if fit.updates > YOUNG else unexplained
+    fit.noise += max(_NOISE_MEMORY, 1.0 / (1.0 + fit.updates)) * (heard - fit.noise)
     # Early samples are aligned with a guessed delay, and must not pin the weights for ever.
-    early = knobs[4] * fit.power * np.exp(-fit.updates / _SETTLING)
+    early = _EARLY * fit.power * np.exp(-fit.updates / _SETTLING)
     if least_squares(network.memory.settings[0]):
-        return floor / (floor + max(fit.noise + surprise + early, knobs[5] * doubt))
+        return floor / (floor + max(fit.noise + surprise + early, _CAUTION * doubt))
     return usual / (usual + surprise)

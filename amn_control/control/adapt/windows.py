@@ -36,7 +36,7 @@ from amn_control.control.step.state import State
 from amn_control.jit import inlined, kernel, spliced, unsigned
 
 # The RMS error in velocity, in rejoin speeds, from which the guide turns to the measured motion.
-_NEAR, _FAR = 0.06, 0.16
+_NEAR, _FAR = 0.12, 0.32
 _MISMATCH_MEMORY, _TURNING = 25.0, 10.0  # hops
 _FAINT = 1e-7  # a function that is less active than this is left out of a sample
 
@@ -66,13 +66,10 @@ def gather(state: State, network: Network) -> bool:
                 power - sample.mismatch_power
             )
             wanted = clip(
-                (np.sqrt(sample.mismatch_power) - _NEAR * state.knobs[13])
-                / (_FAR - _NEAR)
-                / state.knobs[13],
+                (np.sqrt(sample.mismatch_power) - _NEAR) / (_FAR - _NEAR),
                 0.0,
                 1.0,
             )
-            wanted = max(wanted, state.knobs[0])
             sample.measured += within(wanted - sample.measured, dt / (_TURNING * hop))
         else:
             sample.measured = 1.0
@@ -125,7 +122,8 @@ def _add_block(state: State, network: Network) -> bool:
         target += training.damping[j] * sample.error_rate
         # Along the target, the command's own slope would pass its feedback off as timing.
         changes[j] = sample.measured * (target - sample.block_target)
-        changes[j] += (1.0 - sample.measured) * (commands[joints + j] - sample.block_course)
+        course = (commands[joints + j] - sample.block_course) * (not plant.per_velocity)
+        changes[j] += (1.0 - sample.measured) * course
         sample.block_target, sample.block_course = target, commands[joints + j]
     count = evaluate(network, GUIDE, state.known_extra, length * (window.blocks > 0), True)
 
@@ -197,6 +195,8 @@ def take_sample(network: Network, j: int, plant: Plant, afresh: bool) -> int:
     totals, scale = training.windows[closed], 1.0 / training.sums[closed, -1]
     indices, values = network.wiring.indices[SAMPLE], network.wiring.values[SAMPLE]
     fresh, kept = 1.0 - plant.pole, 0.0 if afresh else 1.0
+    # Differences of measured motion would be mostly noise.
+    zero = plant.zero * (1.0 - sample.measured) * fresh
     count, predicted, overlap, norm, earlier_norm = 0, 0.0, 0.0, 1e-300, 1e-300
     for group in range(place.first_candidate - 1, place.end_candidate):
         first, end, live = place.first, place.end, True
@@ -209,7 +209,7 @@ def take_sample(network: Network, j: int, plant: Plant, afresh: bool) -> int:
             plain = scale * totals[index]
             value = fresh * plain + kept * training.carried[at]
             value *= abs(value) > _FAINT
-            training.carried[at] = plant.pole * value - plant.zero * fresh * plain
+            training.carried[at] = plant.pole * value - zero * plain
             earlier, training.sampled[at] = training.sampled[at], value
             if live and value != 0.0:
                 indices[count], values[count] = index, value
@@ -230,9 +230,9 @@ def take_sample(network: Network, j: int, plant: Plant, afresh: bool) -> int:
     sample.target = fresh * target + kept * sample.carried_target
     sample.slope = fresh * slope + kept * sample.carried_slope
     sample.bend = fresh * bend + kept * sample.carried_bend
-    sample.carried_target = plant.pole * sample.target - plant.zero * fresh * target
-    sample.carried_slope = plant.pole * sample.slope - plant.zero * fresh * slope
-    sample.carried_bend = plant.pole * sample.bend - plant.zero * fresh * bend
+    sample.carried_target = plant.pole * sample.target - zero * target
+    sample.carried_slope = plant.pole * sample.slope - zero * slope
+    sample.carried_bend = plant.pole * sample.bend - zero * bend
     return count
 
 

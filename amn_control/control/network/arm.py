@@ -23,7 +23,6 @@ from amn_control.control.network.terms import Product, Terms
 from amn_control.control.plants import Plant
 from amn_control.control.settings.description import JointLimits
 
-K: dict = {}
 BODY, COUPLING, DRIVES, CANDIDATE = "rigid body", "coupling", "drives", " (candidate)"
 # Nested ranges of velocity: friction changes fastest near rest.
 _FRICTION_LEVELS = (("creeping", 0.08), ("slow", 0.48), ("fast", 3.2))
@@ -33,6 +32,7 @@ _BREAKAWAY_WIDTHS = (0.03, 0.1)  # rad/s within which friction may be higher
 _BACKLASH_WIDTHS = (0.005, 0.02)  # of the rated load, within which a gear changes flank
 _SERVO_LAGS = (0.01, 0.05, 0.2)  # s, through which a servo may feel its load
 _GEAR_LAGS = (0.006, 0.03)  # s: a motor leads a twisting gear by the load's rates
+_KNOWN = 1e-6  # the spread of a weight that is not to be learned
 _CELL = math.pi / 8
 _GROUP = 7  # joints that are coupled without a URDF; longer lists are split
 _DECAY = 0.6  # of the spread, per degree of a product
@@ -44,16 +44,18 @@ def _loads(terms: Terms, j: int, plant: Plant) -> dict[Product, float]:
     v, a, load = count + j, 2 * count + j, terms.derived(j, LOAD)
     memories = [Factor(terms.derived(j, MEMORY + k)) for k in range(MEMORIES)]
     sign, heavy = memories[MEMORIES // 2], Factor(load, "abs")
-    size = 1.0 if plant.carries_load else K.get("servo", 0.4)  # most of a servo's command is lead
+    size = (
+        1.0 if plant.carries_load else 0.4 if plant.per_velocity else 0.25
+    )  # most of a servo's command is lead
     own: dict[Product, float] = {
-        (memory,): K.get("z", 0.07 if plant.carries_load else 0.2) for memory in memories
+        (memory,): 0.07 if plant.carries_load else 0.2 for memory in memories
     }
-    own |= {(heavy, memory): K.get("zl", 0.2 if plant.carries_load else 0.4) for memory in memories}
+    own |= {(heavy, memory): 0.2 if plant.carries_load else 0.4 for memory in memories}
     own[(Factor(sign.input, "abs"),)] = 0.05
     for width in _BREAKAWAY_WIDTHS:
         slow = Factor(v, "bell", 0.0, width)
         own |= {(sign, slow): 0.1, (sign, slow, heavy): 0.3}
-    own |= {(Factor(load, "step", 0.0, width),): K.get("bl", 0.05) for width in _BACKLASH_WIDTHS}
+    own |= {(Factor(load, "step", 0.0, width),): 0.05 for width in _BACKLASH_WIDTHS}
     own |= {(sign, Factor(j, kind)): 0.02 for kind in ("sin", "cos")}
     for k in range(2 * RIPPLES):
         wave = Factor(terms.derived(j, RIPPLE + k))
@@ -75,25 +77,20 @@ def add_drive_terms(terms: Terms, limits: Sequence[JointLimits], plant: Plant) -
     own: dict[Product, np.ndarray] = {(): np.ones(count)}
     for j, only in enumerate(np.eye(count)):
         own |= {product: spread * only for product, spread in _loads(terms, j, plant).items()}
-        own |= {
-            (Factor(count + j, K.get("stepkind", "tanh"), 0.0, w),): K.get("step", 0.3)
-            * (1.0 if plant.carries_load else K.get("sstep", 0.1))
-            * only
-            for w in _STEP_WIDTHS
-        }
         if plant.carries_load and terms.has_body:
-            own[(Factor(terms.derived(j, PAYLOAD)),)] = 1e-6 * only
+            own[(Factor(terms.derived(j, PAYLOAD)),)] = _KNOWN * only
     terms.add_products(DRIVES, own)
-    for j, name in enumerate(terms.joints):
+    # A servo's own loop hides what is sharp in friction, so there it has to prove itself.
+    optional = "" if plant.carries_load else CANDIDATE
+    for j, (name, only) in enumerate(zip(terms.joints, np.eye(count), strict=True)):
+        steps = [(Factor(count + j, "tanh", 0.0, width),) for width in _STEP_WIDTHS]
+        terms.add_products(
+            f"{name}: friction without memory{optional}",
+            dict.fromkeys(steps, 0.3 * only),
+        )
         for level, top in _FRICTION_LEVELS:
             speeds = [Span(count + j, -top, top, 16)]
-            terms.add_lattice(
-                f"{name} friction, {level}",
-                [j],
-                speeds,
-                3,
-                K.get("lat", 0.05) * (1.0 if plant.carries_load else K.get("sstep", 0.1)),
-            )
+            terms.add_lattice(f"{name} friction, {level}{optional}", [j], speeds, 3, 0.05)
         terms.add_lattice(f"{name} position", [j], [_position_span(j, limits[j], _CELL)], 4, 0.05)
 
 
@@ -105,22 +102,15 @@ def add_lagged_terms(terms: Terms, plant: Plant) -> None:
         load = terms.derived(j, OWN_LOAD)
         spreads = _loads(terms, j, plant)
         if plant.carries_load:
-            spreads = {(Factor(2 * count + j),): 0.3, (Factor(load),): K.get("gl", 3.0)}
-            spreads |= {(Factor(load, "step", 0.0, w),): K.get("gb", 0.3) for w in _BACKLASH_WIDTHS}
+            spreads = {(Factor(2 * count + j),): 0.3, (Factor(load),): 3.0}
+            spreads |= {(Factor(load, "step", 0.0, w),): 0.3 for w in _BACKLASH_WIDTHS}
         own |= {product: spread * only for product, spread in spreads.items()}
-    lags = (
-        K.get("gear_lags", _GEAR_LAGS) if plant.carries_load else K.get("servo_lags", _SERVO_LAGS)
-    )
-    spreads_by_joint = np.transpose(list(own.values())) * K.get("lagged", 1.0)
+    lags = _GEAR_LAGS if plant.carries_load else _SERVO_LAGS
+    spreads_by_joint = np.transpose(list(own.values()))
     terms.add(
         "drive dynamics",
         Lagged(Products(list(own)), lags),
-        np.hstack(
-            [
-                spreads_by_joint * (K.get("vl", 0.1) / lag if plant.per_velocity else 1.0)
-                for lag in lags
-            ]
-        ),
+        np.hstack([spreads_by_joint * (0.1 / lag if plant.per_velocity else 1.0) for lag in lags]),
     )
 
 
@@ -130,7 +120,7 @@ def add_speed_terms(terms: Terms) -> None:
     own: dict[Product, np.ndarray] = {}
     for j, only in enumerate(np.eye(count)):
         own |= {(Factor(count + j),): only, (Factor(2 * count + j),): only}
-        own |= {(Factor(count + j, "step", 0.0, w),): K.get("vs", 0.3) * only for w in _STEP_WIDTHS}
+        own |= {(Factor(count + j, "step", 0.0, w),): 0.3 * only for w in _STEP_WIDTHS}
         own[Factor(count + j), Factor(count + j, "abs")] = 0.3 * only
         # A drive without an integrator of its own slips under load.
         own[
@@ -158,9 +148,7 @@ def add_candidates(terms: Terms, limits: Sequence[JointLimits]) -> None:
         for other in {j - 1, j + 1} & set(range(count)):
             options[f"drag from {terms.joints[other]}"] = [Span(count + other, -0.8, 0.8, 16)], ()
         for meaning, (spans, times) in sorted(options.items()):
-            terms.add_lattice(
-                f"{name}: {meaning}{CANDIDATE}", [j], spans, 3, K.get("cand", 0.05), times
-            )
+            terms.add_lattice(f"{name}: {meaning}{CANDIDATE}", [j], spans, 3, 0.05, times)
 
 
 def add_coupling_terms(

@@ -11,7 +11,6 @@ from amn_control.bases.sums import Sum
 from amn_control.control.model import Model, input_names
 from amn_control.control.network.arm import (
     DRIVES,
-    K,
     add_candidates,
     add_coupling_terms,
     add_drive_terms,
@@ -85,9 +84,9 @@ def new_model(
         body = RigidBody(body.links, reach, inputs.index(UP[0]))
     terms = Terms(settings["model.basis"], joints, inputs, body is not None)
     reserved, own = Reserved(len(joints)), np.eye(len(joints))
-    terms.add(TIMING, reserved, own * K.get("timing", 0.05 if plant.per_velocity else 1.0))
+    terms.add(TIMING, reserved, own * 5.0 if plant.per_velocity else 1.0)
     if plant.per_velocity:
-        terms.add(BENDS, reserved, own * K.get("bends", 0.0))
+        terms.add(BENDS, reserved, own * 2.0)
         add_speed_terms(terms)
         # A drive that holds its speed under load lags by the rate of change of that load.
         load = Terms(terms.kind, joints, inputs)
@@ -95,7 +94,7 @@ def new_model(
         add_drive_terms(load, limits, plant)
         add_candidates(load, limits)
         basis, prior = load.finish()
-        terms.add("load rate", RateOf(basis), np.sqrt(prior) * K.get("rate", 1.0))
+        terms.add("load rate", RateOf(basis), np.sqrt(prior))
         add_lagged_terms(terms, plant)
     elif plant.jointed:
         add_coupling_terms(terms, limits, body, centres)
@@ -111,7 +110,6 @@ def new_model(
     basis, prior = terms.finish()
 
     precision = _PRECISION if body is None else _PRECISION_WITH_PHYSICS
-    precision *= K.get("precision", 1.0)
     learner = Learner(basis, _rule(settings, precision), len(joints), prior)
     calibration = {name: np.zeros(len(joints)) for name in CALIBRATION}
     calibration["precision"][:] = precision

@@ -135,12 +135,7 @@ def _derive(network: Network, trail: int, count: int, dt: float) -> None:
         share = 1.0 / unit if unit > 0.0 and usable(load) else 0.0
         own_load = share * load if share else 0.0
         load = own_load + share * own[PAYLOAD]
-        loading = (
-            own_load
-            - own[OWN_LOAD]
-            + wiring.knobs[12] * (load - own[LOAD] - own_load + own[OWN_LOAD])
-        )
-        _remember(own[MEMORY:], signals[joints + j] / place.unit, loading, dt)
+        _remember(own[MEMORY:], signals[joints + j] / place.unit, load - own[LOAD], dt)
         own[LOAD], own[OWN_LOAD] = load, own_load
         for k in range(RIPPLES):
             frequency = wiring.ripples[j, k]

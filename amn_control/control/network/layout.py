@@ -9,7 +9,6 @@ from amn_control.bases.reserved import Lagged, RateOf, Reserved
 from amn_control.bases.rigid_body import RigidBody
 from amn_control.control.adapt.ripple import BINS
 from amn_control.control.model import Model
-from amn_control.control.network.arm import K
 from amn_control.control.network.calibration import CALIBRATION
 from amn_control.control.network.design import BENDS, DEAD_BAND, TIMING
 from amn_control.control.network.parts import OrderedTable, findings, is_candidate, terms_of
@@ -30,7 +29,6 @@ from amn_control.control.network.state import (
     Wiring,
 )
 from amn_control.control.plants import PLANTS
-from amn_control.control.step.setup import KNOBS
 from amn_control.control.step.state import Limits
 from amn_control.jit.records import Rows, column, rows_of
 from amn_control.learning.learner import Learner
@@ -138,9 +136,7 @@ class Arrangement:
                 lagged = term.basis.basis.size
             elif isinstance(term.basis, RigidBody) and layout.first_derived >= 0:
                 layout.first_body = weights.start
-                layout.learned_load = PLANTS[model.interface].carries_load and K.get(
-                    "learned", True
-                )
+                layout.learned_load = PLANTS[model.interface].carries_load
                 carriers, tools = self._attach(term.basis, weights, outputs)
         serves = (memory.prior.T > 0) | (memory.weights != 0)
         first = serves.argmax(axis=1)
@@ -167,7 +163,6 @@ class Arrangement:
             np.zeros((ROWS, room)),
             np.zeros((TRAILS, len(outputs))),
             np.zeros(len(carriers)),
-            KNOBS,
         )
 
     def _attach(

@@ -290,7 +290,6 @@ class Wiring(NamedTuple):
     values: np.ndarray
     predicted: np.ndarray  # (TRAILS, outputs)
     levers: np.ndarray  # (carriers,): the torque per kg of payload, at the reference
-    knobs: np.ndarray
 
 
 class Training(NamedTuple):

@@ -13,6 +13,13 @@ from amn_control.control.step.state import State
 from amn_control.jit import inlined, kernel
 
 _GRASP = 0.04  # s
+_FOLLOWING = 0.067  # s in which a felt mass becomes the tool's
+_WEIGHING = 0.6  # s of motion: at rest, friction hides part of a load
+_LISTENING = 5.0  # s to learn what is usually felt
+_DOUBT = 1e-3  # rated loads squared: keeps a pose without leverage from giving any mass
+# A change is felt if it is this many times the usual power and this share of the limit, and if a
+# mass explains this share of the joints' change, and more than this much of their rated load.
+_SUDDEN, _LEAST, _EXPLAINED, _FAINT = 9.0, 0.02, 0.3, 0.01
 HEAVIEST_ANNOUNCED = 4.0  # times the mass that is believed unannounced
 
 
@@ -23,19 +30,24 @@ def announce(tool: Tool, mass: float, centre: np.ndarray | None) -> None:
 
 
 @inlined
-def _felt(state: State, network: Network, number: int) -> tuple[float, bool]:
-    """The mass at a tool that best explains how the joints' loads have changed."""
+def _felt(state: State, network: Network, number: int, sudden: bool) -> tuple[float, bool]:
+    """The mass at a tool that best explains the joints' loads, or how they have just changed.
+
+    Also whether it explains them well.
+    """
     wiring, along, norm, whole = network.wiring, 0.0, 0.0, 0.0
     for k in range(len(wiring.carriers)):
         carrier = wiring.carriers[k]
         if carrier.tool == number:
             joint, unit = state.joints[carrier.joint], network.outputs[carrier.joint].fit.load_unit
-            change = (joint.observer.load + joint.pid.integral - joint.observer.usual) / unit
+            change = (
+                joint.observer.load + joint.pid.integral - sudden * joint.observer.usual
+            ) / unit
             along += wiring.levers[k] / unit * change
             norm += (wiring.levers[k] / unit) ** 2
             whole += change**2
-    norm += state.knobs[10] / wiring.tools[number].limit ** 2
-    return along / norm, along**2 / norm > state.knobs[25] * whole + state.knobs[26] ** 2
+    norm += _DOUBT / wiring.tools[number].limit ** 2
+    return along / norm, along**2 / norm > _EXPLAINED * whole + _FAINT**2
 
 
 @inlined
@@ -62,7 +74,7 @@ def _nearest(known: np.ndarray, mass: float) -> int:
 
 @kernel
 def weigh(state: State, network: Network, possible: bool, dt: float) -> None:
-    wiring, knobs, moving, weighing = network.wiring, state.knobs, False, False
+    wiring, moving, weighing = network.wiring, False, False
     for joint in state.joints:
         moving |= abs(joint.target.velocity) > 0.1 * joint.limits.rejoin_speed
     for number in range(len(wiring.tools)):
@@ -76,12 +88,12 @@ def weigh(state: State, network: Network, possible: bool, dt: float) -> None:
         if tool.announced or not possible:
             tool.weighing = 0.0
             continue
-        (felt, explains), least = _felt(state, network, number), knobs[18] * tool.limit
+        (felt, explains), least = _felt(state, network, number, True), _LEAST * tool.limit
         tool.seconds += dt
-        if felt**2 > knobs[17] * tool.usual + least**2 and tool.seconds > knobs[22] and explains:
+        if felt**2 > _SUDDEN * tool.usual + least**2 and tool.seconds > _LISTENING and explains:
             if not tool.weighing:
                 tool.start = tool.mass
-                tool.weighing = knobs[19]
+                tool.weighing = _WEIGHING
             tool.unsettled = 0.1
         tool.usual += blend(dt, min(tool.seconds, 3.0)) * (
             min(felt**2, 9.0 * tool.usual + least**2) - tool.usual
@@ -89,9 +101,11 @@ def weigh(state: State, network: Network, possible: bool, dt: float) -> None:
         if not tool.weighing:
             continue
         weighing = True
-        _shift(state, network, number, blend(dt, 1.0 / knobs[9]) * felt)
+        _shift(
+            state, network, number, blend(dt, _FOLLOWING) * _felt(state, network, number, False)[0]
+        )
         gone = tool.mass - tool.start
-        tool.weighing = max(tool.weighing - dt * moving, 0.0)
+        tool.weighing = max(tool.weighing - dt * (1.0 if moving else 0.2), 0.0)
         if tool.weighing:
             continue
         k = _nearest(known, tool.mass)

@@ -31,18 +31,20 @@ def repeats(sensed: Sensed, position: float, velocity: float) -> bool:
 
 
 @inlined
-def accept(loop: Loop, joint: Joint, measured: float, reported: float) -> None:
+def accept(loop: Loop, joint: Joint, measured: float, reported: float, all_repeat: bool) -> None:
     setup, clock, sensed = loop.setup, loop.clock, joint.sensed
     sensed.last_position, sensed.last_velocity = sensed.position, sensed.velocity
     dt = max(clock.dt, 0.5 * setup.period) if clock.dt else setup.period
     repeated = clock.accepted > 0 and repeats(sensed, measured, reported)
     sensed.repeating = sensed.repeating + dt if repeated else 0.0
-    if repeated and (sensed.lively or loop.halt.cause == Cause.FROZEN):
+    # A coarse encoder on a joint that sticks looks the same, but hardly on all joints, or for long.
+    swift = sensed.swift and all_repeat and sensed.repeating < 2.0 * LONGEST_REPEAT
+    if repeated and (sensed.lively or swift or loop.halt.cause == Cause.FROZEN):
         _coast(loop, joint, dt)
         return
 
     position = in_own_turn(joint, measured) if clock.accepted else measured
-    moved = position - (sensed.reading + sensed.turns)
+    moved = position - (sensed.reading + sensed.turns) if not repeated else 0.0
     if clock.restarted and (clock.dt != 0.0 or clock.accepted == 0):
         sensed.estimate, sensed.estimate_velocity, sensed.estimate_acceleration = position, 0.0, 0.0
         moved = 0.0
@@ -62,8 +64,9 @@ def accept(loop: Loop, joint: Joint, measured: float, reported: float) -> None:
     if moved != 0.0:
         sensed.resolution = min(sensed.resolution or np.inf, abs(moved))
 
-    moving = abs(moved) > max(_COUNTS * sensed.resolution, _SLOW * dt)
-    moving = abs(reported) > _RESTING if believed else moving
+    swift = abs(moved) > max(_COUNTS * sensed.resolution, _SLOW * dt)
+    sensed.swift = swift and setup.plant.jointed and not believed
+    moving = believed and abs(reported) > _RESTING
     noisy = sensed.flutter > _FLUTTER and measured != 0.0  # a parked base reports exactly zero
     sensed.lively = noisy or (moving and setup.plant.jointed)
     sensed.position, sensed.velocity, sensed.turns = position, velocity, position - measured

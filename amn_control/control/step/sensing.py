@@ -115,8 +115,10 @@ def sense(state: State, time: float) -> bool:
         # A jump that held up is real, but says nothing about the dynamics.
         broken |= wild >= 0 and setup.plant.jointed
 
+    all_repeat = True
     for j in range(len(state.joints)):
         joint, given = state.joints[j], state.given[j]
+        all_repeat &= repeats(joint.sensed, given.position, given.velocity)
         if joint.sensed.coasted > LONGEST_REPEAT and given.position != joint.sensed.reading:
             miss = in_own_turn(joint, given.position) - joint.sensed.position
             broken |= abs(miss) > _allowance(loop, joint.sensed, setup.period)
@@ -132,6 +134,6 @@ def sense(state: State, time: float) -> bool:
         if usable(state.extra[k]):
             state.known_extra[k] = state.extra[k]
     for j in range(len(state.joints)):
-        accept(loop, state.joints[j], state.given[j].position, state.given[j].velocity)
+        accept(loop, state.joints[j], state.given[j].position, state.given[j].velocity, all_repeat)
     clock.accepted += 1
     return True

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from amn_control.control.adapt.delay import set_delay
-from amn_control.control.network.arm import K
 from amn_control.control.plants import PLANTS, Plant
 from amn_control.control.settings.description import JointLimits
 from amn_control.control.settings.parameter import ParameterError
@@ -17,41 +16,6 @@ from amn_control.jit.records import column, rows_of
 
 _BLOCK, _HOP = 0.008, 0.04  # s: between evaluations of the basis, and between samples
 _FEWEST_BLOCKS = 3
-KNOBS = np.array(
-    [
-        0.0,
-        4.0,
-        16.0,
-        0.02,
-        0.1,
-        2.0,
-        0.28,
-        4.0,
-        0.07,
-        15.0,
-        1e-3,
-        0,
-        1,
-        2,
-        1,
-        1,
-        1,
-        9,
-        0.02,
-        0.6,
-        0.2,
-        0,
-        5,
-        150,
-        0.07,
-        0.3,
-        0.01,
-        1,
-        0.06,
-        0.9,
-        0.15,
-    ]
-)
 _LONGEST_DELAY, _LONGEST_DELAY_PERIODS = 0.5, 100
 _RISE_TIME = 0.005  # s from zero to the effort limit
 _TOLERANCE, _REJOIN_SPEED = 0.05, 0.5  # rad and rad/s
@@ -65,7 +29,7 @@ def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
     setup, plant = loop[0].setup, PLANTS[settings["command_interface"]]
     # A first-order plant's rate is a difference of measurements, which one step makes too noisy.
     steps = max(round(_BLOCK / period), 1 if plant.jointed else 2)
-    blocks = max(round(K.get("hop", _HOP) / (steps * period)), _FEWEST_BLOCKS)
+    blocks = max(round(_HOP / (steps * period)), _FEWEST_BLOCKS)
     setup.plant, setup.period, setup.hop = plant, period, blocks * steps * period
     setup.block_steps, setup.blocks_per_hop = steps, blocks
     setup.joints_per_step = -(-count // (blocks * steps - 1))
@@ -88,7 +52,6 @@ def new_state(settings: Settings, limits: Sequence[JointLimits]) -> State:
         rows_of(Sighting, len(Event)),
         np.zeros(ring),
         np.zeros((ring, 2, 2 * count)),
-        KNOBS,
     )
     apply_live(state, settings)
     return state

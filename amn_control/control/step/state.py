@@ -87,6 +87,7 @@ class Sensed:
     resolution: float  # the smallest such move so far
     flutter: float  # the share of moves that turn round
     lively: bool  # the same reading cannot come again, unless it is old
+    swift: bool  # it moved too far in the last step to stop dead
     repeating: float  # s for which the reading has been the same
     coasted: float  # s for which the position has been reckoned instead
     travel: float  # position: recent motion by the readings
@@ -238,6 +239,7 @@ class Observer:
     error: float  # position, in the step before
     error_rate: float  # position / s
     change: float  # of that rate, in this step
+    caution: float  # the share of the bandwidth that was given up
     bias: float  # position / s: of the driver's velocity
     mean_error: float  # position
     side: float  # of the latest swing of what is unexplained
@@ -285,12 +287,6 @@ class Duty:
     unlearned: bool  # the latest step has yet to be learned from
 
 
-class Caution:
-    """Written by `observer.py`."""
-
-    share: float  # of the observer's bandwidth that was given up
-
-
 class Timing:
     """Written by `adapt/delay.py`."""
 
@@ -310,7 +306,6 @@ class Loop:
     duty: Duty
     halt: Halt
     timing: Timing
-    caution: Caution
     ring: Ring
 
 
@@ -372,7 +367,6 @@ class State(NamedTuple):
     events: Rows[Sighting]  # by Event
     times: np.ndarray  # a ring of the times of past commands
     history: np.ndarray  # (ring, 2, 2 * joints): commands, then courses; and their integrals
-    knobs: np.ndarray
 
 
 @inlined

@@ -117,7 +117,12 @@ def _frozen(loop: Loop, joint: Joint, dt: float) -> bool:
     watch.waited += dt * (joint.target.velocity != 0.0)
     watch.missed += abs(joint.target.velocity) * dt + abs(joint.target.step)
     overdue = watch.waited > max(LONGEST_REPEAT, loop.setup.gap) + loop.timing.delay
-    if plant.jointed and overdue and watch.missed > joint.limits.tolerance:
+    # A joint that sticks is pushed on by its error long before that is this large.
+    far = (
+        sensed.coasted > 0.0
+        or abs(joint.target.error) > (1 + plant.sets_pose) * joint.limits.tolerance
+    )
+    if plant.jointed and overdue and far and watch.missed > joint.limits.tolerance:
         return True
     if plant.jointed and not plant.carries_load:
         return False
