@@ -8,7 +8,6 @@ DOMAIN = 87
 def local_only_environment() -> dict[str, str]:
     """Return the variables that confine discovery to this machine, in a domain of its own."""
     taken = os.environ.get("ROS_DOMAIN_ID", "").strip() == str(DOMAIN)
-    humble = os.environ.get("ROS_DISTRO") == "humble"  # later releases deprecate its variable
     # Each of these could name other hosts. Empty means unset.
     peers = (
         "ROS_STATIC_PEERS",
@@ -20,7 +19,7 @@ def local_only_environment() -> dict[str, str]:
     return {name: "" for name in peers if name in os.environ} | {
         "ROS_DOMAIN_ID": str(DOMAIN + taken),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        "ROS_LOCALHOST_ONLY": "1" if humble else "",
+        "ROS_LOCALHOST_ONLY": "",  # deprecated, but if set it overrides the range
     }
 
 
