@@ -86,7 +86,7 @@ def resolved(node: Any, settings: Settings) -> Settings:
         except (NameValidationException, RuntimeError) as error:
             raise ParameterError(f"{name}: {topic!r} is not a valid topic name") from error
 
-    topics = {name: resolve(name, settings.get(name)) for name in _TOPICS}
+    topics = {name: resolve(name, settings.get(name)) for name in (*_TOPICS, "topics.payload")}
     each = [resolve("topics.joint_commands", topic) for topic in settings["topics.joint_commands"]]
     return changed(settings, topics | {"topics.joint_commands": each})
 

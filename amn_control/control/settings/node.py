@@ -75,6 +75,9 @@ NodeSettings = TypedDict(
                 "~/follow_joint_trajectory", "The action, served where control_msgs is installed."
             ),
         ],
+        "topics.payload": Annotated[
+            str, Parameter("~/payload", "The mass, in kg, that the tool holds from now on.")
+        ],
         "timeouts.state": Annotated[
             float,
             Parameter(

@@ -21,7 +21,7 @@ from amn_control.ros.guard.protocol import GuardStatus, Heartbeat
 from amn_control.ros.job import Job
 from amn_control.ros.jobs.peers import Peers
 from amn_control.ros.jobs.telemetry import TelemetryTopics
-from amn_control.ros.loop import Watchdog
+from amn_control.ros.loop import RELIABLE, Watchdog
 
 
 @dataclass
@@ -63,6 +63,7 @@ class ControlJob(Job):
         self.telemetry = TelemetryTopics(self.loop, self.joints, self.settings["telemetry_rate"])
         for index, topic in enumerate(self.settings["model.extra_inputs"]):
             self.loop.subscribe(Float64, topic, partial(self._on_extra, index))
+        self.loop.subscribe(Float64, self.settings["topics.payload"], self._on_payload, RELIABLE)
 
     def change(self, changes: dict[str, Any]) -> None:
         """Apply live parameters, or raise ParameterError and change nothing."""
@@ -328,3 +329,9 @@ class ControlJob(Job):
     def _on_extra(self, index: int, message: Any) -> None:
         if self.extra is not None:
             self.extra[index] = message.data
+
+    def _on_payload(self, message: Any) -> None:
+        try:
+            self.controller.set_payload(message.data)
+        except ValueError as error:
+            self.problems.report("payload", f"rejected a payload: {error}")

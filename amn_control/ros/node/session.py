@@ -119,6 +119,7 @@ class Session:
         values = {
             "learning": status.learning,
             **status.figures,
+            "found": "; ".join(status.found),
             "advice": "; ".join(status.advice),
             "state rate (Hz)": counts.steps / elapsed,
             "mean step time (us)": 1e6 * counts.busy / counts.steps if counts.steps else math.nan,
