@@ -1,1 +1,1 @@
-"""Nodes and message conversion: the only place that imports rclpy."""
+"""Nodes and message conversion: with `demo`, the only place that imports rclpy."""

@@ -9,11 +9,17 @@ import pytest
 from rcl_interfaces.srv import DescribeParameters
 from ros_processes import START_PATIENCE
 
+from amn_control.control.controller import Controller
 from amn_control.control.model import Model
 
 
 def weights(path):
     return Model.load(path).learner.weights
+
+
+def has_learned(rig, path):
+    new = Controller.from_parameters(rig.plant.parameters()).snapshot()
+    return not np.array_equal(weights(path), new.learner.weights)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +78,7 @@ def test_the_services_work_while_the_loop_runs(rig, tmp_path):
     call("freeze_learning")
     call("save_model")
     learned = weights(path)
-    assert learned.any()
+    assert has_learned(rig, path)
     move(200)
     call("reset_model")
     np.testing.assert_array_equal(weights(tmp_path / "model.before-reset.npz"), learned)
@@ -86,7 +92,7 @@ def test_the_services_work_while_the_loop_runs(rig, tmp_path):
     call("freeze_learning")
     call("reset_model")
     call("save_model")
-    assert not weights(path).any()
+    assert not has_learned(rig, path)
 
 
 def test_a_refused_file_is_never_overwritten(rig, tmp_path):
@@ -102,7 +108,7 @@ def test_a_refused_file_is_never_overwritten(rig, tmp_path):
     rig.wait(lambda: "left alone" in rig.says())
     rig.controller.send_signal(signal.SIGTERM)
     assert rig.controller.wait(60) == 0
-    assert weights(tmp_path / "model.unsaved.npz").any()
+    assert has_learned(rig, tmp_path / "model.unsaved.npz")
     assert rig.spawn_controller().wait(START_PATIENCE) == 1
     assert f"cannot configure: model file {path}" in rig.log()
     assert path.read_bytes() == damaged
@@ -152,7 +158,7 @@ def test_a_model_that_cannot_be_saved_at_exit_goes_to_the_temporary_folder(
     (tmp_path / "folder").touch()
     rig.controller.send_signal(signal.SIGTERM)
     assert rig.controller.wait() == 1
-    assert weights(tmp_path / "model.unsaved.npz").any()
+    assert has_learned(rig, tmp_path / "model.unsaved.npz")
     assert f"the model is in {tmp_path / 'model.unsaved.npz'}" in rig.log()
 
 

@@ -57,7 +57,7 @@ def test_the_stop_command_arrives_and_the_model_is_saved(rig, trained, interface
         assert rig.controller.wait() == (ending == "exception")
     assert_stopped(rig, start)
     rig.wait(lambda: path.read_bytes() != earlier)
-    assert Model.load(path).learner.weights.any()
+    assert Model.load(path).learner.support.any()
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from amn_control.control.controller import Prepared
 from amn_control.control.model import Model
 from amn_control.ros.jobs.control import ControlJob
@@ -75,10 +77,11 @@ class ModelStore:
         return f"loaded {path}"
 
     def reset(self) -> str:
-        kept = ""
-        if self.path and self._snapshot().learner.weights.any():
+        new, kept = self._job.controller.prepare(), ""
+        unlearned = new.model.learner.weights  # not zeros, where there is a URDF
+        if self.path and not np.array_equal(self._snapshot().learner.weights, unlearned):
             kept = f"; the old one is in {self._write(self._beside('before-reset'))}"
-        self._install(self._job.controller.prepare())
+        self._install(new)
         return f"started a new model{kept}"
 
     def _rescue(self) -> str:
