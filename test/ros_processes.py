@@ -148,10 +148,13 @@ class Rig:
         self.listen(DiagnosticArray, "diagnostics", self._on_diagnostics)
 
     def close(self):
-        for process in self.processes:
-            process.kill()
-        self.node.destroy_node()
-        self._context.shutdown()
+        # A killed peer can break our shared-memory port, which Fast DDS cannot both mend and close.
+        try:
+            self.node.destroy_node()
+            self._context.shutdown()
+        finally:
+            for process in self.processes:
+                process.kill()
         print(self.log())
 
     # Processes
