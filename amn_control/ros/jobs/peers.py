@@ -10,11 +10,13 @@ import numpy as np
 
 from amn_control.ros.internals import UNSERVED, take
 from amn_control.ros.job import Job
+from amn_control.ros.jobs.seat import Seat
 from amn_control.ros.loop import STREAM
 from amn_control.ros.messages.echoes import Echoes
 
 ONLOOKERS = ("rosbag2_recorder", "_ros2cli_")  # how their nodes' names begin
 DISCOVERY = 0.15  # s for the graph to show this node's new topics
+LONGEST_DISCOVERY = 10.0  # s to wait for it to show a controller that is known to be there
 RIVAL_MEMORY = 0.5  # s after its last command that another controller counts as running
 
 
@@ -31,6 +33,9 @@ class Peers:
         self._rival_at, self._sure_at = -math.inf, time.monotonic() + DISCOVERY
         self._steps, self._rival_steps = 0, deque([-math.inf] * 2, maxlen=2)
         self._patience = 0.0
+        self._seat = Seat(job.node.context.get_domain_id(), job.formats)
+        self._expected_until = time.monotonic() + LONGEST_DISCOVERY
+        job.loop.closers.append(self._seat.close)
 
     def survey(self) -> None:
         """Read the graph. Call it on the executor's thread, without the lock."""
@@ -50,9 +55,10 @@ class Peers:
             self._sure_at = time.monotonic() + RIVAL_MEMORY / 2
         elif not shared:
             self.close()
+        unseen = self._seat.taken() and not shared and time.monotonic() < self._expected_until
         with job.lock:
             self.unheard = unheard
-            self.surveyed |= time.monotonic() > self._sure_at
+            self.surveyed |= time.monotonic() > self._sure_at and not unseen
             self._read()
 
     def close(self) -> None:
