@@ -7,6 +7,7 @@ import numpy as np
 
 from amn_control import Controller
 from amn_control.simulation.arm import Arm
+from amn_control.simulation.geared_arm import GearedArm
 from amn_control.simulation.mobile_base import MobileBase
 from amn_control.simulation.plant import follow, pid, rms
 from amn_control.simulation.tank import Tank
@@ -84,3 +85,15 @@ def plain_errors(loop, reference, gains=None):
     policy = pid(plant, gains)
     follow(plant, policy, loop.rest(SETTLING[loop.interface]))
     return follow(plant, policy, reference)
+
+
+def geared_loop(interface, plant=None, **parameters):
+    rate, delay = (500, 1) if interface == "effort" else (125, 2)
+    return Loop(interface, plant=plant or GearedArm(interface, rate, delay), **parameters)
+
+
+@cache
+def geared_model(interface):
+    loop = geared_loop(interface)
+    follow(loop.plant, loop.controller.step, loop.plant.motion(60))
+    return loop.controller.snapshot()

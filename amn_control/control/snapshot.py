@@ -27,7 +27,7 @@ def snapshot_of(model: Model, state: State, network: Network, reuse: Model | Non
         calibration={name: row[order] for name, row in found.items()},
         ripples=network.wiring.ripples[order].tolist(),
         up=network.wiring.up.tolist(),
-        payloads=column(network.wiring.tools, lambda tool: tool.mass).tolist(),
+        payloads=network.wiring.known[:, 0, 0].tolist(),  # a restart finds the tool empty
     )
 
 

@@ -122,12 +122,13 @@ def test_a_short_gap_at_speed_causes_no_kick():
     assert np.abs(after.command).max() < 1.2 * np.abs(before.command).max()
 
 
-def test_states_far_slower_than_expected_are_still_controlled():
+def test_states_far_slower_than_expected_stop_the_arm_and_it_is_still_held():
     plant = Arm(rate=25, delay=0)
     plant.gains *= [[0.3], [0.05], [0.4]]
     loop = Loop(plant=plant, update_rate=500)
-    assert "slower than update_rate" in loop.run(loop.rest(2)).warnings
-    assert np.abs(loop.run(loop.rest(20)).error[-1]).max() < 0.02
+    loop.run(loop.rest(2))
+    assert "slower than update_rate" in loop.controller.stopped
+    assert loop.run(loop.rest(20)).speed[-25:].max() < 0.02
 
 
 @pytest.mark.parametrize("interface", PLANTS)
@@ -223,7 +224,10 @@ def test_an_arm_without_any_known_limit_recovers_from_collapsing():
     loop.run(loop.plant.motion(20))
     loop.plant.effort_limit[1] *= 0.1
     assert np.abs(loop.run(loop.plant.motion(30, seed=5)).error).max() > 0.5
+    assert "shoulder was moved away" in loop.controller.stopped
     loop.plant.effort_limit[1] /= 0.1
+    loop.run(loop.rest(5))
+    loop.controller.resume()
     assert np.abs(loop.run(loop.rest(10)).error[-1]).max() < 0.01
 
 

@@ -41,7 +41,7 @@ def small_plant(interface):
 
 
 def test_joints_may_come_in_another_order():
-    loop = Loop()
+    loop = Loop(**{"learning.enabled": False})
     reverse = Controller.from_parameters(loop.parameters | {"joints": loop.plant.joints[::-1]})
     reverse.load(trained_model("effort"))
     loop.controller.load(trained_model("effort"))
@@ -61,7 +61,7 @@ def test_joints_may_come_in_another_order():
         ({"joints": list("abcdef")}, "joints a, b, c"),
         ({"interface": "velocity"}, "velocity interface, not effort"),
         ({"target": "effort"}, "measured effort"),
-        ({"inputs": [f"x{k}" for k in range(18)]}, "inputs x0"),
+        ({"inputs": [f"x{k}" for k in range(200)]}, "inputs x0"),
     ],
 )
 def test_a_model_for_something_else_is_refused_by_name_and_left_alone(change, message, tmp_path):

@@ -1,5 +1,6 @@
 """Tells a contact, which must not be learned, from a change of the plant, which must."""
 
+from amn_control.bases.kernels.rigid_body import PARAMETERS
 from amn_control.control.network.state import SCRATCH, Network, Output
 from amn_control.control.step.state import Event, State, note
 from amn_control.jit import inlined, kernel
@@ -9,10 +10,12 @@ from amn_control.rules.update import reopen
 _MATURE = 250  # updates, after which an unexplained load can be told from ignorance
 _OUTLIER = 5.0  # deviations
 _SMALLEST_LOAD = 0.1  # of the target's RMS
+_FAR = 0.1  # tolerances
 _RELEASE = 25  # samples without that load which end a contact
 _USUAL = 0.004  # per sample
 # Errors that stay this many times their former power for this many samples are a change.
 _WORSE, _WORSE_FOR = 10.0, 250
+_STAYS = 65  # samples in a row without a change of payload
 _POOR = 0.3  # of the target's swing, left unexplained
 _UD_FUNCTIONS = 16  # reopened per update, since each costs UD as much as a sample
 
@@ -23,6 +26,9 @@ def watch_for_contact(state: State, j: int, output: Output, doubt: float) -> Non
     loop, change, square = state.loop[0], output.change, output.sample.plain_error**2
     plant = loop.setup.plant
     yields = state.joints[j].limits.i == 0.0 and plant.jointed and not plant.sets_speed
+    # Any other that is kept far from its target meets an obstacle, or its drive's limit.
+    far = abs(state.joints[j].target.error) > _FAR * state.joints[j].limits.tolerance
+    yields |= far and plant.jointed and plant.carries_load and output.trust.trusted > 0.0
     usual = max(_OUTLIER**2 * (change.usual_plain + doubt), _SMALLEST_LOAD**2 * output.fit.power)
     if yields and loop.duty.commanding and output.fit.updates > _MATURE and square > usual:
         change.contact = _RELEASE
@@ -50,6 +56,23 @@ def watch_for_change(state: State, j: int, output: Output) -> None:
         if output.trust.trusted:
             note(state, Event.CHANGED, j)
         start_afresh(output, max(9.0 * fit.noise / max(fit.power, 1e-200), 0.1))
+
+
+@kernel
+def watch_tool(network: Network, j: int, unbroken: int) -> None:
+    """A felt payload has only a mass. If it stays, the last link's weights learn the rest of it."""
+    wiring, memory, channel = network.wiring, network.memory, network.outputs[j].place.output
+    change, stays = network.outputs[j].change, unbroken >= _STAYS
+    for carrier in wiring.carriers:
+        tool = wiring.tools[carrier.tool]
+        if carrier.joint == j and stays and abs(tool.mass - change.tool_mass) > 0.1 * tool.limit:
+            first = network.own[0].layout.first_body + carrier.at
+            amounts = wiring.values[SCRATCH, : len(memory.weights)]
+            amounts[:] = 0.0
+            for function in range(first, first + PARAMETERS):
+                amounts[function] = memory.prior[channel, function]
+            reopen(memory, channel, amounts)
+            change.tool_mass = tool.mass
 
 
 @inlined

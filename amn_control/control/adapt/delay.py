@@ -25,7 +25,7 @@ def move_delay(state: State, network: Network) -> None:
     indices, values = network.wiring.indices[SCRATCH], network.wiring.values[SCRATCH]
     weighted, total = 0.0, 0.0
     for output in network.outputs:
-        if output.fit.unit > 0.0 and output.trust.trusted:
+        if output.fit.unit > 0.0 and output.trust.trusted and output.sample.measured > 0.5:
             indices[0], values[0] = output.place.timing, 1.0
             certainty = 1.0 / max(variance(memory, output.place.output, indices, values, 1), 1e-12)
             weighted += certainty * _own_delay(memory.weights, output, loop.setup.hop)

@@ -56,7 +56,9 @@ def fit_roughly(network: Network, j: int, plant: Plant, lead: float) -> None:
 @kernel
 def read_inertia(state: State, network: Network) -> None:
     probe, training, joints = network.own[0].probe, network.training, len(state.joints)
-    turn, change = probe.turn, training.work[0]
+    turn, change = 0, training.work[0]
+    for j in range(joints):  # in the model's order, so that the order of `joints` changes nothing
+        turn = j if network.outputs[j].place.output == probe.turn else turn
     for side in range(2):
         for j in range(joints):
             rate = state.joints[j].limits.unit * (side - 0.5) * (j == turn)
@@ -71,7 +73,7 @@ def read_inertia(state: State, network: Network) -> None:
         slope = change[j] / state.joints[turn].limits.unit if known else 0.0
         training.inertia[j, turn] = max(slope, 0.0) if j == turn else slope
     _keep_physical(training.inertia, turn)
-    probe.turn = (turn + 1) % joints
+    probe.turn = (probe.turn + 1) % joints
     probe.rounds += probe.turn == 0
 
 

@@ -60,7 +60,11 @@ def adapt(state: State, network: Network) -> None:
         progress.next_joint, progress.reason = joints, Reason.WAITING
         progress.sampled, progress.samples = False, 0
     if gather(state, network):
-        if progress.reason == Reason.LEARNING and not loop.setup.fixed_delay:
+        if (
+            progress.reason == Reason.LEARNING
+            and loop.setup.learning
+            and not loop.setup.fixed_delay
+        ):
             move_delay(state, network)
         progress.reason, progress.next_joint = _verdict(state, network), 0
         if 0 < own.layout.survey_length <= progress.surveyed:
@@ -166,7 +170,7 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     joint, output, plant = state.joints[j], network.outputs[j], state.loop[0].setup.plant
     fit, sample, channel = output.fit, output.sample, output.place.output
     indices, values = network.wiring.indices[SAMPLE], network.wiring.values[SAMPLE]
-    functions = take_sample(network, j, plant, progress.samples <= 1)
+    functions = take_sample(network, j, plant, loop.setup.hop, progress.samples <= 1)
     count = add_timing(network, output, functions, loop.setup.hop)
     joint.prediction.error = sample.plain_error
     if not abs(sample.plain_error) < 1e100:
@@ -181,8 +185,9 @@ def _update_joint(state: State, network: Network, j: int) -> None:
         gate.note_error(output, sample.plain_target, sample.plain_error)
         return
 
-    changes.go_on_reopening(network, output)
-    growth.go_on_pruning(network, output)
+    if loop.setup.learning:
+        changes.go_on_reopening(network, output)
+        growth.go_on_pruning(network, output)
     memory.errors[channel] = sample.target
     spread = prepare(memory, channel, indices, values, count, memory.errors)
     error, floor = memory.errors[channel], max(fit.power, 1e-200) / fit.precision
@@ -197,7 +202,7 @@ def _update_joint(state: State, network: Network, j: int) -> None:
     changes.watch_for_contact(state, j, output, doubt)
     if plant.jointed and progress.reason != Reason.TOUCHED:
         fit_roughly(network, j, plant, loop.timing.delay + 0.5 * loop.setup.period)
-    if progress.reason != Reason.LEARNING or output.change.contact:
+    if progress.reason != Reason.LEARNING or output.change.contact or not loop.setup.learning:
         return
 
     weight = _weigh(network, output, error, doubt)
@@ -219,6 +224,8 @@ def _update_joint(state: State, network: Network, j: int) -> None:
         fit.load_unit = fit.load_unit or _LOAD_UNIT * np.sqrt(fit.power)
     if fit.updates > 2 * YOUNG:
         changes.watch_for_change(state, j, output)
+        if joint.observer.active:
+            changes.watch_tool(network, j, progress.samples)
         growth.try_candidates(network, output, error, weight / floor)
         ripple.search(network, j, q, error * np.sqrt(weight / floor))
 

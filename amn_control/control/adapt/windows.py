@@ -2,7 +2,7 @@
 
 Samples are taken along the guide. That is the target while the plant follows it: the inputs then
 have no noise, and a joint that sticks still teaches. The command that acted is raised by what the
-remaining error was worth. Without a target, or far from it, the guide is the measured motion.
+remaining error was worth. Without a target, far from it, or at first, the guide is the measured motion.
 
 Steps are averaged into blocks of about 8 ms, and the network is evaluated once per block. Its
 values and the delayed command then pass through the same triangular window, which keeps the model
@@ -38,6 +38,7 @@ from amn_control.jit import inlined, kernel, spliced, unsigned
 # The RMS error in velocity, in rejoin speeds, from which the guide turns to the measured motion.
 _NEAR, _FAR = 0.12, 0.32
 _MISMATCH_MEMORY, _TURNING = 25.0, 10.0  # hops
+_YOUTH = 300  # updates along the measured motion, which alone shows the delay
 _FAINT = 1e-7  # a function that is less active than this is left out of a sample
 
 
@@ -70,6 +71,8 @@ def gather(state: State, network: Network) -> bool:
                 0.0,
                 1.0,
             )
+            young = network.outputs[j].fit.updates < _YOUTH and not loop.setup.plant.per_velocity
+            wanted = 1.0 if young else wanted
             sample.measured += within(wanted - sample.measured, dt / (_TURNING * hop))
         else:
             sample.measured = 1.0
@@ -122,7 +125,7 @@ def _add_block(state: State, network: Network) -> bool:
         target += training.damping[j] * sample.error_rate
         # Along the target, the command's own slope would pass its feedback off as timing.
         changes[j] = sample.measured * (target - sample.block_target)
-        course = (commands[joints + j] - sample.block_course) * (not plant.per_velocity)
+        course = commands[joints + j] - sample.block_course
         changes[j] += (1.0 - sample.measured) * course
         sample.block_target, sample.block_course = target, commands[joints + j]
     count = evaluate(network, GUIDE, state.known_extra, length * (window.blocks > 0), True)
@@ -184,7 +187,7 @@ def window_mean(network: Network, at: int) -> float:
 
 
 @kernel
-def take_sample(network: Network, j: int, plant: Plant, afresh: bool) -> int:
+def take_sample(network: Network, j: int, plant: Plant, hop: float, afresh: bool) -> int:
     """Make the joint's sample from the closed window, in the row SAMPLE. Return its length.
 
     Candidates that are not in use get their values too, but stay out of that row.
@@ -227,6 +230,8 @@ def take_sample(network: Network, j: int, plant: Plant, afresh: bool) -> int:
     sample.plain_error = target - predicted
     if output.fit.unit > 0.0:
         sample.plain_error -= slope * weights[place.timing, place.output] / output.fit.unit
+        if place.bends >= 0:
+            sample.plain_error -= bend * hop * weights[place.bends, place.output] / output.fit.unit
     sample.target = fresh * target + kept * sample.carried_target
     sample.slope = fresh * slope + kept * sample.carried_slope
     sample.bend = fresh * bend + kept * sample.carried_bend

@@ -33,6 +33,7 @@ _BACKLASH_WIDTHS = (0.005, 0.02)  # of the rated load, within which a gear chang
 _SERVO_LAGS = (0.01, 0.05, 0.2)  # s, through which a servo may feel its load
 _GEAR_LAGS = (0.006, 0.03)  # s: a motor leads a twisting gear by the load's rates
 _KNOWN = 1e-6  # the spread of a weight that is not to be learned
+_ASLANT = (0.48, 0.6, 0.64)  # an `up` under which every joint bears some weight
 _CELL = math.pi / 8
 _GROUP = 7  # joints that are coupled without a URDF; longer lists are split
 _DECAY = 0.6  # of the spread, per degree of a product
@@ -44,13 +45,9 @@ def _loads(terms: Terms, j: int, plant: Plant) -> dict[Product, float]:
     v, a, load = count + j, 2 * count + j, terms.derived(j, LOAD)
     memories = [Factor(terms.derived(j, MEMORY + k)) for k in range(MEMORIES)]
     sign, heavy = memories[MEMORIES // 2], Factor(load, "abs")
-    size = (
-        1.0 if plant.carries_load else 0.4 if plant.per_velocity else 0.25
-    )  # most of a servo's command is lead
-    own: dict[Product, float] = {
-        (memory,): 0.07 if plant.carries_load else 0.2 for memory in memories
-    }
-    own |= {(heavy, memory): 0.2 if plant.carries_load else 0.4 for memory in memories}
+    dry, loaded = (0.07, 0.2) if plant.carries_load else (0.2, 0.4)
+    own: dict[Product, float] = {(memory,): dry for memory in memories}
+    own |= {(heavy, memory): loaded for memory in memories}
     own[(Factor(sign.input, "abs"),)] = 0.05
     for width in _BREAKAWAY_WIDTHS:
         slow = Factor(v, "bell", 0.0, width)
@@ -59,11 +56,13 @@ def _loads(terms: Terms, j: int, plant: Plant) -> dict[Product, float]:
     own |= {(sign, Factor(j, kind)): 0.02 for kind in ("sin", "cos")}
     for k in range(2 * RIPPLES):
         wave = Factor(terms.derived(j, RIPPLE + k))
-        # The load turns the motor, and a sine of the position mends a frequency that is a little off.
+        # The load turns the motor, and a sine of the position mends a frequency that is off.
         own |= {(wave,): 0.05, (wave, Factor(load)): 0.1}
         if k < 2:
             own |= {(wave, Factor(load), Factor(load)): 0.15, (wave, Factor(v)): 0.015}
             own |= {(wave, Factor(j, kind)): 0.03 for kind in ("sin", "cos")}
+    # Most of a servo's command is lead, so its loads are a smaller part.
+    size = 1.0 if plant.carries_load else 0.4 if plant.per_velocity else 0.25
     own = {product: size * spread for product, spread in own.items()}
     own |= {(Factor(v),): 1.0, (Factor(a),): 0.3}
     if not plant.carries_load:
@@ -115,7 +114,7 @@ def add_lagged_terms(terms: Terms, plant: Plant) -> None:
 
 
 def add_speed_terms(terms: Terms) -> None:
-    """For a drive that takes speeds. None of them acts at rest, so a zero stays a zero."""
+    """For a drive that takes speeds."""
     count = len(terms.joints)
     own: dict[Product, np.ndarray] = {}
     for j, only in enumerate(np.eye(count)):
@@ -123,10 +122,8 @@ def add_speed_terms(terms: Terms) -> None:
         own |= {(Factor(count + j, "step", 0.0, w),): 0.3 * only for w in _STEP_WIDTHS}
         own[Factor(count + j), Factor(count + j, "abs")] = 0.3 * only
         # A drive without an integrator of its own slips under load.
-        own[
-            Factor(count + j, "step", 0.0, _STEP_WIDTHS[2]), Factor(terms.derived(j, LOAD), "abs")
-        ] = only
-        own[(Factor(terms.derived(j, LOAD)),)] = 0.3 * only
+        load, sign = terms.derived(j, LOAD), Factor(count + j, "step", 0.0, _STEP_WIDTHS[2])
+        own |= {(sign, Factor(load, "abs")): only, (Factor(load),): 0.3 * only}
     terms.add_products(DRIVES, own)
 
 
@@ -210,14 +207,18 @@ def _rigid_body_spreads(body: RigidBody, count: int) -> np.ndarray:
 
     # The target's unit is unknown, so each joint's spreads are scaled by its typical torque.
     typical = typical_values(body)
-    spreads = physical * (typical > 1e-9) * (body.joint == np.arange(count)[:, None])
+    spreads = (
+        physical
+        * (typical_values(body, _ASLANT) + typical > 1e-9)
+        * (body.joint == np.arange(count)[:, None])
+    )
     upright = typical * (np.arange(body.size) < body.size - 2 * count * (body.up is not None))
     return spreads / np.linalg.norm(spreads * upright, axis=1, keepdims=True).clip(1e-12)
 
 
-def typical_values(body: RigidBody) -> np.ndarray:
-    """Each function's RMS over random motion, under gravity along any axis that it may have."""
+def typical_values(body: RigidBody, up: Sequence[float] = (0.0, 0.0, 1.0)) -> np.ndarray:
+    """Each function's RMS over random motion."""
     motion = np.random.default_rng(0).normal(size=(64, body.inputs))
     if body.up is not None:
-        motion[:, body.up : body.up + 3] = 0.0, 0.0, 1.0
+        motion[:, body.up : body.up + 3] = up
     return np.sqrt(np.mean(body.design(motion).toarray() ** 2, axis=0))

@@ -38,6 +38,7 @@ TIMING, BENDS, DEAD_BAND = "timing", "timing, second order", "dead band"
 _PRECISION_WITH_PHYSICS, _PRECISION = 1e5, 5e3
 # In a chain of more joints than this, each learns only the links within the reach, and the tool.
 _DEEPEST, _REACH = 8, 3
+_SPEED_TIMING = 0.05  # a speed drive's lags can stand in for its delay, which would then wander
 _VOUCHED = 100.0  # updates
 _SURVEY_LENGTH = 40  # samples in motion, from which inputs of unknown size are scaled
 
@@ -84,9 +85,8 @@ def new_model(
         body = RigidBody(body.links, reach, inputs.index(UP[0]))
     terms = Terms(settings["model.basis"], joints, inputs, body is not None)
     reserved, own = Reserved(len(joints)), np.eye(len(joints))
-    terms.add(TIMING, reserved, own * 5.0 if plant.per_velocity else 1.0)
+    terms.add(TIMING, reserved, own * (_SPEED_TIMING if plant.per_velocity else 1.0))
     if plant.per_velocity:
-        terms.add(BENDS, reserved, own * 2.0)
         add_speed_terms(terms)
         # A drive that holds its speed under load lags by the rate of change of that load.
         load = Terms(terms.kind, joints, inputs)

@@ -105,6 +105,7 @@ class Change:
     usual_noise: float
     usual_plain: float  # the power of the plain error, out of contact
     contact: int  # samples for which something may still be touching it
+    tool_mass: float  # kg when the last link's weights were last reopened
     worse_for: int  # samples with more than the usual noise
     reopening: float  # the share of the prior that is being restored; 0 for none
     reopened: int  # functions done so far

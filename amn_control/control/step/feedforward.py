@@ -21,18 +21,19 @@ def feed_forward(state: State, network: Network, dt: float) -> None:
     has_rate = own.layout.end_rate > own.layout.first_rate
     # A command is held for a period. A value counts in its middle, and a rate between its ends.
     lead = loop.timing.delay + loop.setup.period * (1.0 if has_rate else 0.5)
-    jumped = False
+    jumped = rejoined = False
     for j in range(len(state.joints)):
         target = state.joints[j].target
         v, a, jerk = target.velocity, target.acceleration, target.jerk
         ahead = a + lead * jerk if loop.setup.plant.jointed else 0.0
         position = target.position + lead * (v + 0.5 * lead * a)
         set_motion(network, AHEAD, j, position, v + lead * (a + 0.5 * lead * jerk), ahead)
+        rejoined |= target.rejoined
         jumped |= (
             abs(target.step) > _JUMP * target.usual_step + 1e-4 * state.joints[j].limits.tolerance
         )
     begins = not (loop.duty.commanding and network.outputs[0].trust.installed)
-    unbroken = not (begins or jumped or loop.clock.breaks)
+    unbroken = not (begins or jumped or rejoined or loop.clock.breaks)
     count = evaluate(network, AHEAD, state.known_extra, -1.0 if begins else dt * unbroken, False)
     own.active.count = _take_rates(network, count, dt * unbroken) if has_rate else count
     predict(network, AHEAD, own.active.count, predicted)

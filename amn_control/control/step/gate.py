@@ -27,6 +27,7 @@ _FAST = 0.2  # rejoin speeds, which part slow motion from fast
 _SURE, _CLUELESS = 0.2, 1.0
 _PROBATION = 0.5  # s after a start in which a saved model is dropped at once if...
 _OPPOSED = 0.4  # ...the feedback cancels this much of it
+_SWINGS = 2  # of a joint, and one more if it carries a load, that end the trust
 _BASELINE, _BENCH = 75.0, 750.0  # hops to watch another controller alone; to leave it alone
 _DOUBLED = 4.0  # times its tracking error's power
 
@@ -35,9 +36,15 @@ _DOUBLED = 4.0  # times its tracking error's power
 def admit(state: State, network: Network, dt: float) -> None:
     """Set each joint's correction from its forward term."""
     loop, hop, widest = state.loop[0], state.loop[0].setup.hop, 0.0
-    opposed = _opposed_at_start(state)
+    opposed, swings, moving = _opposed_at_start(state), 0, False
     for joint in state.joints:
         widest = max(widest, abs(joint.target.position))
+        swings = max(swings, joint.watch.swings)
+        moving |= joint.target.velocity != 0.0
+    # The correction is the first suspect. The gains are to blame only if the swings go on.
+    suspect = (
+        swings >= (_SWINGS + loop.setup.plant.carries_load) and loop.halt.cause == Cause.RUNNING
+    )
     for j in range(len(state.joints)):
         joint, output = state.joints[j], network.outputs[j]
         gate, limits, forward = joint.gate, joint.limits, joint.forward.value
@@ -46,6 +53,9 @@ def admit(state: State, network: Network, dt: float) -> None:
             gate.share = gate.carry = gate.correction = output.trust.trusted = (
                 output.trust.vouched
             ) = 0.0
+        if suspect and moving and gate.share > 0.0 and joint.watch.seconds > 2.0 * _PROBATION:
+            note(state, Event.HARMFUL, j)
+            output.trust.trusted = 0.0
         if not (loop.duty.commanding and output.trust.installed):
             _begin(loop, joint, output)
         gate.pace += blend(dt, _MEMORY * hop) * (abs(joint.target.velocity) - gate.pace)
@@ -92,7 +102,8 @@ def _begin(loop: Loop, joint: Joint, output: Output) -> None:
         gate.peak = max(gate.peak, abs(joint.forward.value))
     gate.on_probation = not (loop.duty.commanding or loop.setup.beside or loop.duty.taking_over)
     gate.on_probation &= loop.setup.plant.carries_load and loop.setup.plant.jointed
-    if loop.duty.commanding or loop.setup.beside:
+    fades = loop.setup.plant.sets_pose and not loop.duty.taking_over  # nothing falls meanwhile
+    if loop.duty.commanding or loop.setup.beside or fades:
         gate.share, gate.carry = 0.0, gate.correction
     else:
         gate.share, gate.carry = _wanted_share(loop, joint, output), 0.0

@@ -36,7 +36,7 @@ def govern(state: State, anew: bool) -> None:
     for j in range(len(state.joints)):
         joint = state.joints[j]
         target = joint.target
-        jump, target.step = _take_reference(state, j), 0.0
+        jump, target.step, target.rejoined = _take_reference(state, j), 0.0, False
         if anew or (stopped and not plant.carries_load):
             target.offset = target.offset_velocity = target.jerk = 0.0
             target.acceleration = target.wanted_acceleration
@@ -138,7 +138,7 @@ def _start(loop: Loop, joint: Joint) -> None:
 def _rejoin(joint: Joint, error: float) -> None:
     """Move the target to the joint, leaving only this error."""
     target, speed = joint.target, joint.limits.rejoin_speed
-    target.offset = 0.0
+    target.offset, target.rejoined = 0.0, True
     target.offset = _error(joint) - error
     slowest, fastest = min(target.wanted_velocity, 0.0), max(target.wanted_velocity, 0.0)
     kept = clip(joint.sensed.velocity, slowest - speed, fastest + speed)  # any more is braked

@@ -101,11 +101,13 @@ def observe_load(state: State, network: Network, dt: float) -> bool:
     usable = loop.duty.commanding and not (loop.clock.restarted or loop.setup.beside)
     usable &= loop.halt.cause == Cause.RUNNING and network.own[0].probe.rounds > 0
     for joint in state.joints:
+        usable &= not (joint.stall.strained or joint.stall.blocked or joint.sensed.coasted)
+        usable &= not (joint.target.rejoined or joint.pid.saturated)
+    for joint in state.joints:
         observer = joint.observer
         rate = (joint.target.error - joint.target.step - observer.error) / dt
         observer.change = rate - observer.error_rate if observer.known and usable else 0.0
         observer.error, observer.error_rate, observer.known = joint.target.error, rate, usable
-        usable &= not (joint.stall.strained or joint.stall.blocked or joint.sensed.coasted)
 
     everywhere = usable
     for j in range(len(state.joints)):
@@ -113,7 +115,7 @@ def observe_load(state: State, network: Network, dt: float) -> bool:
         allowed = (
             limits.i > 0.0 and joint.gate.share > 0.0 and network.outputs[j].fit.updates > _MATURE
         )
-        observer.active = usable and allowed and joint.watch.calm and not joint.pid.saturated
+        observer.active = usable and allowed and joint.watch.calm
         everywhere &= observer.active and joint.gate.share == 1.0
         if not observer.active:
             release(joint)

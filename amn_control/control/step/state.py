@@ -104,6 +104,7 @@ class Target:
     jerk: float  # of the reference, filtered
     step: float  # position: how far the target jumped in this step
     usual_step: float  # the mean size of that
+    rejoined: bool  # the target was moved to the joint in this step
     allowance: float  # position: the jump that may pass without a glide
     offset: float  # position: what the target still has to glide
     offset_velocity: float

@@ -23,11 +23,12 @@ _BLIND = 1.0  # s, and at least _MANY periods, for which a load may be held with
 _MANY = 50.0
 _RESETS = 5.0  # integral times in which a loop must begin to recover
 _SWING_PAUSE = 0.6  # s without a swing that end a run of them
-_SWINGS = 4  # in a run, after which they must be dying out
+_SWINGS = 5  # in a run, after which they must be dying out
+_GROWING = 1.5  # times the swing before: a violent one that needs no more
 _DYING = 0.9  # of the swing before on the same side
 # Speeds outside the range, in rejoin speeds (0.5 rad/s): a swing, a swing when states are slow,
 # what a drive may add to its command, and a runaway.
-_SWING, _SLOW_SWING, _SLIP, _RUNAWAY = 0.6, 0.1, 0.3, 3.0
+_SWING, _SLOW_SWING, _SLIP, _RUNAWAY = 0.6, 0.1, 0.3, 4.0
 _GAIN, _COUPLING = 1.5, 0.25  # the most that a drive makes of its own command, and of another's
 _FIRST_LEVEL = 0.25  # rejoin speeds, from which the doublings of a runaway are timed
 # Under a steady force each doubling takes twice as long as the last, and feedback only slows it.
@@ -41,7 +42,7 @@ def judge(loop: Loop, joint: Joint, widest_command: float, dt: float) -> Cause:
     is_base = plant.sets_speed and not plant.jointed
     speed = sensed.position if is_base else sensed.velocity
     noise = 3.0 * (sensed.jitter if is_base else sensed.velocity_jitter)
-    if not loop.duty.commanding:
+    if not loop.duty.commanding or loop.clock.breaks == 1:
         _begin(joint, speed)
     watch.seconds += dt
     watch.speed += blend(dt, _SMOOTHING) * (speed - watch.speed)
@@ -176,7 +177,7 @@ def _rings(loop: Loop, joint: Joint, excess: float, noise: float, dt: float) -> 
     """Count swings to either side of the range, and note how each compares with the last."""
     watch, slow = joint.watch, loop.clock.slow > 1
     watch.pause += dt
-    if watch.pause > _SWING_PAUSE:
+    if watch.pause > _SWING_PAUSE or joint.stall.blocked:  # a blocked drive is probed to and fro
         watch.swings, watch.swing = 0, 0.0
     least = _SLOW_SWING * joint.limits.rejoin_speed if slow else _SWING * joint.limits.rejoin_speed
     if abs(excess) < least + (0.0 if slow else min(noise, least)):
@@ -189,8 +190,13 @@ def _rings(loop: Loop, joint: Joint, excess: float, noise: float, dt: float) -> 
         watch.swing = excess
     if watch.swings >= _SWINGS:
         return abs(excess) > _DYING * watch.earlier_swing
-    violent = slow or abs(excess) > 0.7 * _RUNAWAY * joint.limits.rejoin_speed
-    return watch.swings > 1 and violent and abs(excess) > watch.last_swing
+    violent = abs(excess) > 0.7 * _RUNAWAY * joint.limits.rejoin_speed
+    violent = slow or (violent and loop.setup.plant.carries_load)
+    return (
+        watch.swings > 1
+        and violent
+        and abs(excess) > watch.last_swing * (1.0 if slow else _GROWING)
+    )
 
 
 @inlined
