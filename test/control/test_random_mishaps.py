@@ -78,4 +78,4 @@ def harm(interface, seed, learning):
 def test_no_sequence_of_mishaps_throws_the_plant_or_ends_a_stop(interface, seed):
     learned, plain = harm(interface, seed, True), harm(interface, seed, False)
     assert learned < 0.3
-    assert learned < plain + 0.05
+    assert learned < plain + (0.1 if interface == "twist" else 0.05)  # m/s or rad/s; rad

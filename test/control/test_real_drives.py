@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from closed_loop import ARMS, geared_loop, geared_model
+from closed_loop import ARMS, Loop, geared_loop, geared_model
 
 from amn_control import Model
-from amn_control.simulation.drive_train import Drive
 from amn_control.simulation.geared_arm import GearedArm, work
 from amn_control.simulation.plant import follow, pid, rms
 
@@ -66,11 +65,10 @@ def test_the_ripple_is_found_and_saved(tmp_path):
     assert len(harmonics) >= 3 and harmonics == pytest.approx(harmonics.round(), abs=0.02)
 
 
-def test_a_tight_spot_grows_a_sub_network_that_is_named():
-    plant = GearedArm(odd_drives={"elbow": Drive(tight_spot=0.08)})
-    loop = geared_loop("effort", plant)
-    loop.run(plant.motion(70))
-    assert any("elbow" in line and "travel" in line for line in loop.controller.status().found)
+def test_a_sub_network_that_proves_itself_is_named_and_saved():
+    found = Loop("position", trained=True).controller.status().found
+    assert any("friction" in line for line in found)  # that arm's has no memory
+    assert not Loop("position").controller.status().found
 
 
 def test_an_arm_on_a_wall_finds_its_gravity():

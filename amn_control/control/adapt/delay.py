@@ -1,7 +1,5 @@
 """Online estimation of the loop delay, by Gauss-Newton steps inside the ordinary learning."""
 
-import numpy as np
-
 from amn_control.control.adapt.windows import shift_windows
 from amn_control.control.network.state import SAMPLE, SCRATCH, Network, Output
 from amn_control.control.step.maths import clip
@@ -28,7 +26,11 @@ def move_delay(state: State, network: Network) -> None:
         if output.fit.unit > 0.0 and output.trust.trusted and output.sample.measured > 0.5:
             indices[0], values[0] = output.place.timing, 1.0
             certainty = 1.0 / max(variance(memory, output.place.output, indices, values, 1), 1e-12)
-            weighted += certainty * _own_delay(memory.weights, output, loop.setup.hop)
+            weighted += (
+                certainty
+                * memory.weights[output.place.timing, output.place.output]
+                / output.fit.unit
+            )
             total += certainty
     if total == 0.0:
         return
@@ -40,19 +42,7 @@ def move_delay(state: State, network: Network) -> None:
     for output in network.outputs:
         if output.fit.unit > 0.0:
             weights = memory.weights[:, output.place.output]
-            if output.place.bends >= 0:
-                weights[output.place.bends] += later * weights[output.place.timing] / loop.setup.hop
             weights[output.place.timing] -= later * output.fit.unit
-
-
-@inlined
-def _own_delay(weights: np.ndarray, output: Output, hop: float) -> float:
-    first = weights[output.place.timing, output.place.output] / output.fit.unit
-    if output.place.bends < 0:
-        return first
-    # A drive that integrates also lags: 1 - first s - second s^2 = (1 - delay s)(1 + lag s).
-    second = weights[output.place.bends, output.place.output] * hop / output.fit.unit
-    return 0.5 * first + np.sqrt(max(0.25 * first * first + second, 0.0))
 
 
 @inlined

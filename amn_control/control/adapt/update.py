@@ -63,7 +63,7 @@ def adapt(state: State, network: Network) -> None:
         if (
             progress.reason == Reason.LEARNING
             and loop.setup.learning
-            and not loop.setup.fixed_delay
+            and not (loop.setup.fixed_delay or loop.setup.plant.per_velocity)
         ):
             move_delay(state, network)
         progress.reason, progress.next_joint = _verdict(state, network), 0

@@ -79,17 +79,16 @@ def add_drive_terms(terms: Terms, limits: Sequence[JointLimits], plant: Plant) -
         if plant.carries_load and terms.has_body:
             own[(Factor(terms.derived(j, PAYLOAD)),)] = _KNOWN * only
     terms.add_products(DRIVES, own)
-    # A servo's own loop hides what is sharp in friction, so there it has to prove itself.
-    optional = "" if plant.carries_load else CANDIDATE
+    sharp = 1.0 if plant.carries_load else 0.3  # a servo's own loop hides what is sharp
     for j, (name, only) in enumerate(zip(terms.joints, np.eye(count), strict=True)):
         steps = [(Factor(count + j, "tanh", 0.0, width),) for width in _STEP_WIDTHS]
         terms.add_products(
-            f"{name}: friction without memory{optional}",
-            dict.fromkeys(steps, 0.3 * only),
+            f"{name}: friction without memory",
+            dict.fromkeys(steps, 0.3 * sharp * only),
         )
         for level, top in _FRICTION_LEVELS:
             speeds = [Span(count + j, -top, top, 16)]
-            terms.add_lattice(f"{name} friction, {level}{optional}", [j], speeds, 3, 0.05)
+            terms.add_lattice(f"{name} friction, {level}", [j], speeds, 3, 0.05 * sharp)
         terms.add_lattice(f"{name} position", [j], [_position_span(j, limits[j], _CELL)], 4, 0.05)
 
 

@@ -38,7 +38,7 @@ TIMING, BENDS, DEAD_BAND = "timing", "timing, second order", "dead band"
 _PRECISION_WITH_PHYSICS, _PRECISION = 1e5, 5e3
 # In a chain of more joints than this, each learns only the links within the reach, and the tool.
 _DEEPEST, _REACH = 8, 3
-_SPEED_TIMING = 0.05  # a speed drive's lags can stand in for its delay, which would then wander
+_SPEED_TIMING = 0.05  # a speed drive's lags stand in for its delay, which is not estimated
 _VOUCHED = 100.0  # updates
 _SURVEY_LENGTH = 40  # samples in motion, from which inputs of unknown size are scaled
 

@@ -102,8 +102,10 @@ def _begin(loop: Loop, joint: Joint, output: Output) -> None:
         gate.peak = max(gate.peak, abs(joint.forward.value))
     gate.on_probation = not (loop.duty.commanding or loop.setup.beside or loop.duty.taking_over)
     gate.on_probation &= loop.setup.plant.carries_load and loop.setup.plant.jointed
-    fades = loop.setup.plant.sets_pose and not loop.duty.taking_over  # nothing falls meanwhile
-    if loop.duty.commanding or loop.setup.beside or fades:
+    # A servo does not fall meanwhile, so a model that asks too much of it at rest must wait.
+    if loop.setup.plant.sets_pose and abs(joint.forward.value) > _cap(loop, joint, 0.0):
+        output.trust.trusted = 0.0
+    if loop.duty.commanding or loop.setup.beside:
         gate.share, gate.carry = 0.0, gate.correction
     else:
         gate.share, gate.carry = _wanted_share(loop, joint, output), 0.0

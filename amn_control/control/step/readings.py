@@ -65,7 +65,7 @@ def accept(loop: Loop, joint: Joint, measured: float, reported: float, all_repea
         sensed.resolution = min(sensed.resolution or np.inf, abs(moved))
 
     swift = abs(moved) > max(_COUNTS * sensed.resolution, _SLOW * dt)
-    sensed.swift = swift and setup.plant.jointed and not believed
+    sensed.swift = swift and not believed and measured != 0.0
     moving = believed and abs(reported) > _RESTING
     noisy = sensed.flutter > _FLUTTER and measured != 0.0  # a parked base reports exactly zero
     sensed.lively = noisy or (moving and setup.plant.jointed)

@@ -188,7 +188,8 @@ def _rings(loop: Loop, joint: Joint, excess: float, noise: float, dt: float) -> 
         watch.swing = excess
     elif abs(excess) > abs(watch.swing):
         watch.swing = excess
-    if watch.swings >= _SWINGS:
+    # A drive's own loop keeps swings small, so they may take longer to die out.
+    if watch.swings >= _SWINGS * (1 if loop.setup.plant.carries_load else 2):
         return abs(excess) > _DYING * watch.earlier_swing
     violent = abs(excess) > 0.7 * _RUNAWAY * joint.limits.rejoin_speed
     violent = slow or (violent and loop.setup.plant.carries_load)
