@@ -212,7 +212,7 @@ class Controller:
     def stop_command(self, after: float = math.inf) -> np.ndarray | None:
         """What to send once states have been missing for `after` seconds; None before any state.
 
-        The default is what can stay on the plant: support for a load, a servo's last command, or no motion.
+        The default is what can stay on the plant: support, a servo's command, or no motion.
         """
         if not self._state.loop[0].clock.accepted:
             return None

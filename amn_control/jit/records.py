@@ -24,7 +24,7 @@ class Rows[T](Protocol):
 
 
 def dtype_of(kind: type) -> np.dtype:
-    """Fields are bool, int (or an IntEnum), float, complex, a NumPy scalar type, or another such class."""
+    """Fields are numbers, bools, IntEnums, NumPy scalar types, or other such classes."""
     if issubclass(kind, bool | float | complex | np.generic):
         return np.dtype(kind)
     if issubclass(kind, int):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from closed_loop import ARMS, Loop, geared_loop, geared_model
+from closed_loop import ARMS, geared_loop, geared_model
 
 from amn_control import Model
 from amn_control.simulation.geared_arm import GearedArm, work
@@ -65,10 +65,16 @@ def test_the_ripple_is_found_and_saved(tmp_path):
     assert len(harmonics) >= 3 and harmonics == pytest.approx(harmonics.round(), abs=0.02)
 
 
-def test_a_sub_network_that_proves_itself_is_named_and_saved():
-    found = Loop("position", trained=True).controller.status().found
-    assert any("friction" in line for line in found)  # that arm's has no memory
-    assert not Loop("position").controller.status().found
+def test_a_tight_spot_grows_a_sub_network_that_is_named_and_saved():
+    tight = Drive(tight_spot=0.05, tight_width=0.3, tight_place=GearedArm().home[2])
+    loop, heir = (
+        geared_loop("effort", GearedArm(odd_drives={"elbow": tight})),
+        geared_loop("effort"),
+    )
+    loop.run(loop.plant.motion(60))
+    heir.controller.load(loop.controller.snapshot())
+    grown = [line for line in heir.controller.status().found if "ripple" not in line]
+    assert grown == ["elbow: friction that varies along its travel"]
 
 
 def test_an_arm_on_a_wall_finds_its_gravity():

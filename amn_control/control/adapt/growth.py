@@ -1,4 +1,4 @@
-"""Structure that grows online: candidate sub-networks come into use once they have proved themselves.
+"""Structure that grows online: sub-networks come into use once they have proved themselves.
 
 A candidate has trial weights, which learn the model's residual for a round of samples and are then
 scored, frozen, on the next. One that comes into use starts from zero, so the command has no bump.

@@ -1,4 +1,4 @@
-"""The commands and learned terms of the recent past, as signals that hold their values between steps."""
+"""Recent commands and learned terms, as signals that hold their values between steps."""
 
 import numpy as np
 

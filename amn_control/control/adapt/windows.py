@@ -2,7 +2,8 @@
 
 Samples are taken along the guide. That is the target while the plant follows it: the inputs then
 have no noise, and a joint that sticks still teaches. The command that acted is raised by what the
-remaining error was worth. Without a target, far from it, or at first, the guide is the measured motion.
+remaining error was worth. Without a target, far from it, or at first, the guide is the
+measured motion.
 
 Steps are averaged into blocks of about 8 ms, and the network is evaluated once per block. Its
 values and the delayed command then pass through the same triangular window, which keeps the model

@@ -163,7 +163,7 @@ def _rated_loads(body: RigidBody, limits: list[JointLimits]) -> np.ndarray:
 
 
 def _start_from_body(learner: Learner, terms: Terms, carried: bool) -> None:
-    """Expect the URDF's dynamics and a payload's torque, and its weight if the drives leave that."""
+    """Expect the URDF's dynamics and a payload's torque, and its weight if `carried`."""
     basis, weights = learner.basis, learner.memory.weights
     assert isinstance(basis, Sum)
     for term, place in zip(basis.terms, basis.slices, strict=True):

@@ -36,7 +36,7 @@ def set_motion(network: Network, trail: int, j: int, q: float, v: float, a: floa
 
 @kernel
 def evaluate(network: Network, trail: int, extra: np.ndarray, dt: float, candidates: bool) -> int:
-    """Activate the network at the trail's motion, `dt` s after its last. Return how many are active.
+    """Activate the network at the trail's motion, `dt` s after its last. Return the count.
 
     A `dt` of 0 goes on after a break, and a negative one is a steady motion with no past. With
     `candidates`, those that are not in use are activated too.
