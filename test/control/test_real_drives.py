@@ -5,6 +5,7 @@ import pytest
 from closed_loop import ARMS, geared_loop, geared_model
 
 from amn_control import Model
+from amn_control.simulation.drive_train import Drive
 from amn_control.simulation.geared_arm import GearedArm, work
 from amn_control.simulation.plant import follow, pid, rms
 
