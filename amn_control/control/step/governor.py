@@ -99,6 +99,8 @@ def _take_reference(state: State, j: int) -> float:
     velocity = velocity if usable(velocity) else 0.0
     acceleration = acceleration if usable(acceleration) else 0.0
     jump = position - target.wanted - 0.5 * (velocity + target.wanted_velocity) * dt
+    if dt == 0.0 and abs(jump - velocity * loop.setup.period) < abs(jump):
+        jump -= velocity * loop.setup.period  # the stamps stand, but the reference goes on
     # Filtered over the time that it is used to look ahead, a step in acceleration at most doubles.
     change, lead = acceleration - target.wanted_acceleration, loop.timing.delay + loop.setup.period
     target.jerk += (change - target.jerk * dt) / (lead + dt)

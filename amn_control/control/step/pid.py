@@ -19,6 +19,7 @@ _SERVO_REACH = 8.0  # tolerances by which an integral may move a position comman
 _SPEED_REACH = 0.5  # m/s or rad/s that it may add to a speed, beyond that speed itself
 _LASTING = 0.7  # s
 _GENTLE_RESET = 0.05  # of p^2 / d: an integral gain that any damped loop stands
+_HOLDING_RESET = 0.5  # of p^2 / d: a stop has no observer to damp the swing that more would cause
 _RESTING = 0.02  # rejoin speeds: a slower joint is at rest
 
 
@@ -111,6 +112,8 @@ def complete_command(loop: Loop, joint: Joint, base: float, own_load: bool, dt: 
     pid.withheld -= within(pid.withheld, limits.slew * dt)
     fixed += joint.observer.load - pid.withheld
     reset = limits.i
+    if loop.halt.anchored and plant.jointed:
+        reset = min(reset, _HOLDING_RESET * limits.p**2 / (limits.d + 1e-30))
     if bandwidth < 1.0:
         reset = bandwidth**3 * min(reset, _GENTLE_RESET * limits.p**2 / (limits.d + 1e-30))
     elif loop.clock.slow > 1 and plant.carries_load and plant.jointed:
