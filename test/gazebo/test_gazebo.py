@@ -16,7 +16,7 @@ PARAMETERS = read_parameter_file(CONFIG / "gazebo.yaml") | {
     "robot_description": DEMO_ARM.read_text()
 }
 GAINS = np.array([[PARAMETERS[f"gains.{j}.{k}"] for j in PARAMETERS["joints"]] for k in "pid"])
-TEST_SECONDS, LEARNING_SECONDS = 15, 90
+TEST_SECONDS, LEARNING_SECONDS = 15, 240
 SCORED = slice(1500, None)  # for every contender, the first 3 s are left to settle
 
 

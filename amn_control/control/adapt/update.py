@@ -59,7 +59,8 @@ def adapt(state: State, network: Network) -> None:
         restart_windows(state, network)
         progress.next_joint, progress.reason = joints, Reason.WAITING
         progress.sampled, progress.samples = False, 0
-        if loop.setup.plant.per_velocity:  # its terms are all rates and lags, which start anew
+        # A speed drive's terms are all rates and lags, which a break in motion leaves wrong.
+        if loop.setup.plant.per_velocity and loop.clock.accepted > 1:
             progress.quarantine = _RINGING_OUT
     if gather(state, network):
         if (
