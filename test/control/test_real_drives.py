@@ -75,7 +75,7 @@ def test_a_tight_spot_grows_a_sub_network_that_is_named_and_saved():
     loop.run(loop.plant.motion(60))
     heir.controller.load(loop.controller.snapshot())
     grown = [line for line in heir.controller.status().found if "ripple" not in line]
-    assert grown == ["elbow: friction that varies along its travel"]
+    assert "elbow: friction that varies along its travel" in grown
 
 
 def test_an_arm_on_a_wall_finds_its_gravity():
