@@ -16,7 +16,9 @@ PARAMETERS = read_parameter_file(CONFIG / "gazebo.yaml") | {
     "robot_description": DEMO_ARM.read_text()
 }
 GAINS = np.array([[PARAMETERS[f"gains.{j}.{k}"] for j in PARAMETERS["joints"]] for k in "pid"])
-TEST_SECONDS, LEARNING_SECONDS = 15, 240
+TEST_SECONDS, LEARNING_SECONDS = 15, 90
+# The node gets one of the sweep's PIDs.
+NODE_SCALES = (2, 2, 1)
 SCORED = slice(1500, None)  # for every contender, the first 3 s are left to settle
 
 
@@ -57,7 +59,12 @@ def sweep(python, tmp_path_factory):
 
 
 def test_the_node_beats_the_best_pid_tenfold_on_unseen_motion(sweep, arm):
-    with private_controller(PARAMETERS) as (node, alive):
+    gains = {
+        f"gains.{joint}.{term}": scale * PARAMETERS[f"gains.{joint}.{term}"]
+        for joint in PARAMETERS["joints"]
+        for term, scale in zip("pid", NODE_SCALES, strict=True)
+    }
+    with private_controller(PARAMETERS | gains) as (node, alive):
         operator = Operator(Bridge(node, arm, lock_step=True), alive)
         operator.wait_for_controller()
         operator.rest(1.5)
@@ -66,6 +73,6 @@ def test_the_node_beats_the_best_pid_tenfold_on_unseen_motion(sweep, arm):
         learned = rms(operator.track(arm.motion(TEST_SECONDS, seed=1), "Frozen")[SCORED])
     best = min(sweep, key=sweep.get)
     print(f"learned, frozen: {1e3 * learned:.3f} mrad")
-    for name, scales in (("same PID", (1, 1, 1)), (f"best PID, scaled by {best}", best)):
+    for name, scales in (("same PID", NODE_SCALES), (f"best PID, scaled by {best}", best)):
         print(f"{name}: {1e3 * sweep[scales]:.3f} mrad, {sweep[scales] / learned:.1f}x more")
     assert sweep[best] >= 10 * learned
